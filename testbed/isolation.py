@@ -71,6 +71,7 @@ class Tripwire(socketserver.ThreadingTCPServer):
             **dict.fromkeys(("NO_PROXY", "no_proxy"), "127.0.0.1,localhost,::1"),
             "DSH_HOME": str(folder / "dsh-home"),
             "DSH_SOUNDER_STATE_DIR": str(folder / "state"),
+            "DSH_SOUNDER_LANG": "en",
             "DSH_TELEMETRY_DISABLED": "1",
             "DEEPSEEK_BASE_URL": self.url,
             "DEEPSEEK_SEARCH_BASE_URL": self.url,

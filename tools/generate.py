@@ -11,7 +11,7 @@ import click
 import msgspec
 from msgspec import inspect
 
-from dsh_sounder.backends import service_named
+from dsh_sounder.backends import backend_named
 from dsh_sounder.settings import BackendName, BackendSettings, RerankSettings, Settings
 from dsh_sounder.settings.declared import NETWORK_SETTINGS
 from dsh_sounder.settings.section import Option
@@ -117,7 +117,7 @@ def _default(found: Option) -> object:
 
 def services() -> dict[str, dict[str, str | None]]:
     """What the form needs to offer an address and a key before the worker runs."""
-    found = {name: service_named(name) for name in get_args(BackendName) if name not in _NOT_SERVICES}
+    found = {name: backend_named(name) for name in get_args(BackendName) if name not in _NOT_SERVICES}
     return {
         name: {"endpoint": service.endpoint, "keyName": service.key_name} for name, service in found.items()
     }

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from benchmarks.passages.stage import Result, snippets, stage
 from benchmarks.relevance.trial import interval
-from dsh_sounder.ranking.tokens import tokens
+from dsh_sounder.text.tokens import tokens
 from testbed.sites import page
 
 BUDGET = 1500

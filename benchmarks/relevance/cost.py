@@ -6,9 +6,9 @@ from statistics import median
 from benchmarks.relevance.judged import JudgedSet
 from dsh_sounder import Settings
 from dsh_sounder.models import Hit, Listing
-from dsh_sounder.ranking.filters import admit, parse_query
+from dsh_sounder.query.filters import admit, parse_query
+from dsh_sounder.query.topic import is_off_topic
 from dsh_sounder.ranking.fusion import fuse
-from dsh_sounder.ranking.topic import is_off_topic
 
 SIZES = (40, 400)
 _QUERIES = 150

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from benchmarks.relevance.judged import JudgedSet, Page
-from dsh_sounder.ranking.tokens import fold, keywords, tokens
+from dsh_sounder.text.tokens import fold, keywords, tokens
 
 Lists = Callable[[str], list[Page]]  # from a query's id
 LENGTH = 10

@@ -15,14 +15,40 @@ SounderError
             └── Unreachable    no HTTP reply at all
 """
 
+import copyreg
+from collections.abc import Sequence
+from typing import Any
+
+from dsh_sounder.messages import Message, joined, say, setting
+
 
 class SounderError(Exception):
-    """The message says what failed and what to do next, and holds no secret."""
+    """`message` says what failed and what to do next, and holds no secret. `str` gives it in English."""
+
+    def __init__(self, message: Message | str) -> None:
+        super().__init__()
+        self._message = joined([message]) if isinstance(message, str) else message
+
+    @property
+    def message(self) -> Message:
+        return self._message
+
+    def __str__(self) -> str:
+        return str(self.message)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self)!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The default calls the constructor with `args`, which the subclasses' own parameters do not fit.
+        return copyreg.__newobj__, (type(self),), vars(self)  # type: ignore[attr-defined]
 
 
 class SettingsError(SounderError):
-    def __init__(self, field: str, problem: str) -> None:
-        super().__init__(f"Setting `{field}` {problem}" if field else problem)
+    """`problem` continues a sentence that starts with the setting, or stands alone if `field` is empty."""
+
+    def __init__(self, field: str, problem: Message | str) -> None:
+        super().__init__(say("errors.setting", setting=setting(field), problem=problem) if field else problem)
         self.field = field
         self.problem = problem
 
@@ -42,21 +68,28 @@ class PlanningError(SearchError):
 class BackendError(SearchError):
     """Backends give the problem and the fix; retrieval adds `where` and removes secrets."""
 
-    def __init__(self, problem: str, fix: str = "", *, retry_after: float | None = None) -> None:
+    def __init__(
+        self, problem: Message | str, fix: Message | str | None = None, *, retry_after: float | None = None
+    ) -> None:
         super().__init__(problem)
-        self.where = "The search service"
+        self.where: Message | str = say("errors.some_service")
         self.problem = problem  # continues a sentence that starts with `where`: "refused the key"
         self.fix = fix
         self.retry_after = retry_after
 
-    def __str__(self) -> str:
-        return f"{self.where} {self.problem.rstrip('.')}. {self.fix}".rstrip()
+    @property
+    def what_failed(self) -> Message:
+        return say("errors.backend", where=self.where, problem=self.problem)
+
+    @property
+    def message(self) -> Message:
+        return joined([self.what_failed, self.fix or ""], "sentences")
 
 
 class AllBackendsFailed(SearchError):
-    def __init__(self, summary: str, errors: list[BackendError]) -> None:
-        super().__init__("\n".join([summary, *(f"- {error}" for error in errors)]))
-        self.errors = errors
+    def __init__(self, summary: Message, errors: Sequence[BackendError]) -> None:
+        super().__init__(joined([summary, *(say("errors.item", error=it.message) for it in errors)], "lines"))
+        self.errors = list(errors)
 
 
 class BadKey(BackendError):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from dsh_sounder.concurrency import Tasks
 from dsh_sounder.debug import debug
 from dsh_sounder.errors import BackendError, PlanningError, QueryError, SearchError, SounderError
 from dsh_sounder.host import Host
@@ -13,12 +14,11 @@ from dsh_sounder.inquiry import Call, Inquiry
 from dsh_sounder.models import Hit, Query
 from dsh_sounder.planning.planner import Plan, session_model
 from dsh_sounder.ranking.fusion import fuse
-from dsh_sounder.retrieval.access import first_credential
 from dsh_sounder.retrieval.cache import Cache, size_of
 from dsh_sounder.retrieval.retriever import Retriever
 from dsh_sounder.retrieval.state import State
 from dsh_sounder.settings import Settings
-from dsh_sounder.tasks import Tasks
+from dsh_sounder.settings.credentials import first_credential
 
 if TYPE_CHECKING:
     from dsh_sounder.ranking.rerank import Reranker

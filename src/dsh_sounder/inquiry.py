@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from dsh_sounder.concurrency import Tasks
 from dsh_sounder.errors import AllBackendsFailed, BadKey, PlanningError, SearchError
 from dsh_sounder.host import Host
 from dsh_sounder.models import Hit, Listing, Query
 from dsh_sounder.planning.planner import Plan
-from dsh_sounder.ranking.filters import admit, rewritten
-from dsh_sounder.retrieval.access import Access
+from dsh_sounder.query.filters import admit, rewritten
 from dsh_sounder.retrieval.pacing import Priority
 from dsh_sounder.retrieval.retriever import Retrieved, Retriever
 from dsh_sounder.settings import Settings
-from dsh_sounder.tasks import Tasks
+from dsh_sounder.settings.credentials import Credentials
 
 PATIENCE_SECONDS = 2.95  # good results reach the caller within 3 s, however slow the model
 MODEL_SECONDS = 1.5  # the least that a model gets after a poor result
@@ -28,7 +28,7 @@ class Call:
     settings: Settings
     host: Host
     retriever: Retriever
-    access: tuple[Access, ...]
+    access: tuple[Credentials, ...]
     plan: Plan
     tasks: Tasks
     started: float

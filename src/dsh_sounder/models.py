@@ -1,12 +1,16 @@
 """The values that pass between the stages of a search."""
 
+from datetime import date
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
 
+from dsh_sounder.messages import Message
+
 TimeRange = Literal["day", "week", "month", "year"]
 SafeSearch = Literal[0, 1, 2]
+Category = Literal["news", "science", "code"]
 
 
 class Source(Struct, frozen=True, rename="camel", omit_defaults=True):
@@ -42,7 +46,13 @@ class Query(Struct, frozen=True):
     language: str | None = None  # a BCP 47 tag in its usual case (zh, zh-CN, zh-Hans), `all` or `auto`
     time_range: TimeRange | None = None
     safe_search: SafeSearch | None = None
+    after: date | None = None  # published on this day or later
+    before: date | None = None  # published earlier than this day
+    category: Category | None = None
+    filetype: str | None = None  # in lower case, such as pdf
+    page: int = 1  # the caller's page of results. Backends never see it: they get the next two.
     count: int = 10  # how many results to ask for
+    service_page: int = 1  # the page to ask for, in the service's own pages
 
 
 class Hit(Struct, frozen=True):
@@ -55,6 +65,7 @@ class Hit(Struct, frozen=True):
     engines: tuple[str, ...] = ()  # inside a metasearch reply: who found it, and at which ranks (unaligned)
     positions: tuple[int, ...] = ()
     page: str = ""  # set by ranking: equal for every URL of one page
+    facts: str = ""  # shown before the snippet, such as a paper's authors and DOI, or a package's version
 
 
 class Reply(Struct, frozen=True):
@@ -62,8 +73,10 @@ class Reply(Struct, frozen=True):
 
     hits: tuple[Hit, ...] = ()
     answers: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()  # short lines for the model, such as "these results are partial"
-    tips: tuple[str, ...] = ()  # set-up advice, shown once
+    notes: tuple[Message | str, ...] = ()  # short lines for the model, such as "an option was not obeyed"
+    tips: tuple[Message | str, ...] = ()  # set-up advice, shown once
+    correction: str = ""  # the engine's spelling of the query, whether it searched that or only suggests it
+    partial: bool = False  # part of the service failed, so asking again may find more
 
 
 class Listing(Struct, frozen=True):
@@ -73,6 +86,7 @@ class Listing(Struct, frozen=True):
     hits: tuple[Hit, ...]
     weight: float = 1.0
     rewrite: bool = False
+    correction: str = ""
 
 
 class TokenUsage(Struct, frozen=True):

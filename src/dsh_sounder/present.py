@@ -6,7 +6,7 @@ from itertools import islice
 
 from dsh_sounder.finding import Finding
 from dsh_sounder.models import Hit, SearchResult, Source
-from dsh_sounder.text import iso_date, one_line, share, shorten
+from dsh_sounder.text.cleaning import iso_date, one_line, share, shorten
 
 LONGEST_TITLE = 200
 LONGEST_ANSWER = 1500

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
+from msgspec.structs import replace
+
 from dsh_sounder.debug import debug_logging
 from dsh_sounder.errors import QueryError
 from dsh_sounder.finding import Finder
 from dsh_sounder.host import Host, LocalHost
 from dsh_sounder.models import Hit, Query, SearchResult
 from dsh_sounder.present import Layout
-from dsh_sounder.queries import read_queries
-from dsh_sounder.ranking.siblings import deal
+from dsh_sounder.query.parse import parse
+from dsh_sounder.ranking.slots import share_slots
 from dsh_sounder.settings import Settings
 
 if TYPE_CHECKING:
@@ -56,11 +58,16 @@ class Sounder:
             raise QueryError("`max_results` must be 1 or more.")
         each = min(self.settings.max_results, MOST_RESULTS, max_results or MOST_RESULTS)
         with debug_logging(self.settings.debug):
-            parsed = read_queries(queries, self.settings, each)
+            parsed = [
+                replace(it, count=max(each, 10)) if isinstance(it, Query) else it
+                for it in parse(queries, self.settings, {})
+            ]
             if self._pages:
                 self._pages.warm()
             findings = await self._finder.find(parsed, host or self._host, seconds)
-            picks = deal([finding.hits for finding in findings], each, max_results or each * len(findings))
+            picks = share_slots(
+                [finding.hits for finding in findings], each, max_results or each * len(findings)
+            )
             layout = Layout(findings, picks, self._tips_given, self.settings.max_chars)
             return layout.results(await self._snippets(parsed, picks, layout.snippet_budget))
 

@@ -12,7 +12,7 @@ from ddgs.engines.duckduckgo import Duckduckgo
 from dsh_sounder import Settings, Sounder
 from dsh_sounder.backends import ddgs
 from dsh_sounder.errors import SearchError
-from dsh_sounder.retrieval import lineup
+from dsh_sounder.settings import resolve
 from testbed import faults
 from testbed.services import KEY, PAID
 from testbed.services_proxy import PublicServices
@@ -140,7 +140,7 @@ async def test_an_engine_that_ddgs_has_switched_off_is_skipped(public, monkeypat
 
 
 async def test_proxy_direct_keeps_ddgs_off_the_environments_proxy(public, monkeypatch):
-    monkeypatch.setattr(lineup, "KEYLESS", ("ddgs",))
+    monkeypatch.setattr(resolve, "KEYLESS", ("ddgs",))
     monkeypatch.setattr(ddgs, "ENGINES", ("duckduckgo",))
     monkeypatch.setattr(Duckduckgo, "search_url", public.url)
     monkeypatch.setattr(public.scraped["duckduckgo"], "hosts", (f"127.0.0.1:{public.port}",))

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dsh_sounder import Settings, Sounder, search
-from dsh_sounder.backends import bing, bocha, brave, exa, refusals, serper, tavily, tavily_keyless
+from dsh_sounder.backends import bing, bocha, brave, exa, http_errors, serper, tavily, tavily_keyless
 from dsh_sounder.errors import BackendError, BadKey, BadRequest, OutOfCredit, RateLimited, Unavailable
 from dsh_sounder.net.http import Response
 from dsh_sounder.net.retry_after import retry_after
@@ -43,7 +43,7 @@ objects = st.dictionaries(names, values, max_size=5)
 def refusal(status, body, classify, *, paid=True, **headers):
     response = Response(httpx2.URL(URL), status, httpx2.Headers(headers), "")
     with pytest.raises(BackendError) as caught:
-        refusals.check(response, body, classify, paid=paid)
+        http_errors.check(response, body, classify, paid=paid)
     return caught.value
 
 

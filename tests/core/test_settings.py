@@ -4,13 +4,13 @@ from hypothesis import strategies as st
 
 from dsh_sounder import Settings, SettingsError, search
 from dsh_sounder.host import LocalHost
-from dsh_sounder.retrieval.lineup import lineup
+from dsh_sounder.settings.resolve import resolve_backends
 
 KEYLESS = ["tavily_keyless", "ddgs", "bing"]
 
 
 def chosen(**settings):
-    return [entry.name for entry in lineup(Settings(**settings), LocalHost())]
+    return [entry.name for entry in resolve_backends(Settings(**settings), LocalHost())]
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ _VALUES = st.recursive(
 def test_any_value_is_read_or_refused_clearly(key, value):
     try:
         settings = Settings(**{key: value})
-        lineup(settings, LocalHost())
+        resolve_backends(settings, LocalHost())
     except SettingsError:
         return
     assert Settings(**settings.written()).written() == settings.written()

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from dsh_sounder.cli import commands
 from dsh_sounder.dsh import bootstrap
-from dsh_sounder.dsh.borrow import borrow_libraries
+from dsh_sounder.dsh.install.copy_libraries import copy_libraries
 from testbed import programs
 from testbed.package_index import PackageIndex
 from testbed.pins import ROOT
@@ -20,7 +20,7 @@ from testbed.pins import ROOT
 @pytest.fixture(scope="session")
 def built_home(tmp_path_factory):
     home = tmp_path_factory.mktemp("built")
-    bootstrap.ensure_environment(home, borrow_libraries, print)
+    bootstrap.ensure_environment(home, copy_libraries, print)
     return home
 
 

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from dsh_sounder.dsh import shipping
+from dsh_sounder.dsh.install import bundle_files
 from testbed import audit, programs
 from testbed.dsh import Dsh, configured
 from testbed.model import Tool, search
@@ -31,7 +31,7 @@ def bundle(dsh, index, only_on_path):
     only_on_path("python3", "uv")
     dsh.command("--profile", "headless", "--dump-config")
     folder = dsh.home / "profiles/headless/node_modules/dsh-sounder"
-    shipping.place(shipping.bundle_files(), folder)
+    bundle_files.place(bundle_files.current(), folder)
     enable(dsh, "0.1.0")
     return folder
 

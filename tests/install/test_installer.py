@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from dsh_sounder.dsh.patch import Patch, Script
-from dsh_sounder.dsh.profiles import Profile, profile_config
+from dsh_sounder.dsh.profile.patch import Patch, Script
+from dsh_sounder.dsh.profile.profiles import Profile, profile_config
 from dsh_sounder.errors import SettingsError
 from testbed.dsh import ROW
 from testbed.model import search

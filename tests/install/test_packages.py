@@ -14,7 +14,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from dsh_sounder.dsh import shipping
+from dsh_sounder.dsh.install import bundle_files
 from dsh_sounder.version import __version__
 from testbed import audit, pins, programs
 from testbed.model import search
@@ -49,7 +49,7 @@ def test_it_installs_from_an_environment_that_is_then_deleted(dsh, index, searxn
     shutil.rmtree(dsh.env["UV_CACHE_DIR"])
     index.requests.clear()
 
-    assert shipping.files_in(dsh.home / "sounder/bundle") == shipping.files_in(checkout)
+    assert bundle_files.files_in(dsh.home / "sounder/bundle") == bundle_files.files_in(checkout)
     assert dsh.headless(search("list comprehension")).results[0].urls
     assert not index.requests
 
@@ -62,7 +62,7 @@ def test_the_tarball_holds_what_runs_and_nothing_else(checkout, tmp_path):
     with tarfile.open(audit.pack(checkout, tmp_path)) as tarball:
         files = {file.name.removeprefix("package/"): tarball.extractfile(file).read() for file in tarball}
 
-    assert files.keys() == {*shipping.files_in(checkout), "README.md"}
+    assert files.keys() == {*bundle_files.files_in(checkout), "README.md"}
     assert not [name for name, content in files.items() if content.startswith(codecs.BOM_UTF8)]
     for entry in (*MANIFEST["exports"].values(), MANIFEST["dsh"]["bundle"]["patch"]):
         assert entry.removeprefix("./").replace("*", "zh") in files

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dsh_sounder.dsh.patch import Patch, Script
+from dsh_sounder.dsh.profile.patch import Patch, Script
 from dsh_sounder.errors import SettingsError
 
 NEW = {"id": "new", "config": {"backend": "searxng"}}

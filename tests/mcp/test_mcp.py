@@ -11,7 +11,7 @@ import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
 from dsh_sounder import Settings, Sounder
-from dsh_sounder.mcp import build_server
+from dsh_sounder.servers.mcp import build_server
 from testbed import faults
 from testbed.model_wire import Tool
 from testbed.server import wait_for

@@ -7,7 +7,7 @@ from dsh_sounder.models import Hit, Query
 from dsh_sounder.passages.page import Job, Page
 from dsh_sounder.passages.selection import with_passages
 from dsh_sounder.passages.splitting import passages_of
-from dsh_sounder.text import one_line
+from dsh_sounder.text.cleaning import one_line
 
 QUERY = Query("lamp", "lamp")
 _BITS = [

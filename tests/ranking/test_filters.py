@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from dsh_sounder import Settings, search
 from dsh_sounder.errors import QueryError
 from dsh_sounder.models import Hit
-from dsh_sounder.ranking.filters import admit, parse_query, rewritten
+from dsh_sounder.query.filters import admit, parse_query, rewritten
 
 PLACES = [
     "a.example/docs/retry",

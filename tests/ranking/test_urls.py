@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from dsh_sounder import search
-from dsh_sounder.ranking.urls import citable, page_key
+from dsh_sounder.text.urls import citable, page_key
 
 TARGET = "https://docs.example/a?id=1&lang=zh"
 ESCAPED = quote(TARGET, safe="")

@@ -161,7 +161,7 @@ async def test_a_flaky_backend_loses_no_search(net):
 
 
 async def test_a_blocked_keyless_source_costs_one_shot_runs_a_single_wait(net, monkeypatch):
-    monkeypatch.setattr("dsh_sounder.retrieval.lineup.KEYLESS", ("tavily_keyless", "searxng"))
+    monkeypatch.setattr("dsh_sounder.settings.resolve.KEYLESS", ("tavily_keyless", "searxng"))
     net.peers = {"api.tavily.com": Peer(SILENT), "127.0.0.1": Peer()}
     waits = []
     for query in ("today", "tomorrow"):

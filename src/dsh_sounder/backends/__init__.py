@@ -1,12 +1,10 @@
-"""One module a service, each exporting `SERVICE`. A module is imported only when its service is used."""
+"""One module a service, each exporting `BACKEND`. A module is imported only when its service is used."""
 
 from importlib import import_module
 
-from dsh_sounder.backends.service import Service
-
-KEYLESS = ("tavily_keyless", "ddgs", "bing")
+from dsh_sounder.backends.base import Backend
 
 
-def service_named(name: str) -> Service:
-    service: Service = import_module(f"{__name__}.{name}").SERVICE
+def backend_named(name: str) -> Backend:
+    service: Backend = import_module(f"{__name__}.{name}").BACKEND
     return service

@@ -2,12 +2,13 @@
 
 from xml.etree import ElementTree
 
-from dsh_sounder.backends.asking import locale_of, with_operators
-from dsh_sounder.backends.refusals import TRY_LATER, check
-from dsh_sounder.backends.service import Link, Service
+from dsh_sounder.backends.base import Backend
+from dsh_sounder.backends.connection import Connection
+from dsh_sounder.backends.http_errors import TRY_LATER, check
+from dsh_sounder.backends.query_limits import locale_of, with_operators
 from dsh_sounder.errors import Unavailable
 from dsh_sounder.models import Hit, Query, Reply
-from dsh_sounder.text import one_line
+from dsh_sounder.text.cleaning import one_line
 
 # Each redirects to the other, depending on where the caller is.
 _HOSTS = ("cn.bing.com", "www.bing.com")
@@ -50,16 +51,16 @@ def _channel(feed: str) -> ElementTree.Element:
     return channel
 
 
-async def search(query: Query, link: Link) -> Reply:
-    known = link.memory.get("host")
-    url = link.endpoint.copy_with(host=known) if known in _HOSTS else link.endpoint
-    response = await link.send("GET", url, params=request(query))
+async def search(query: Query, connection: Connection) -> Reply:
+    known = connection.memory.get("host")
+    url = connection.endpoint.copy_with(host=known) if known in _HOSTS else connection.endpoint
+    response = await connection.send("GET", url, params=request(query))
     if (target := response.location) and target.host in _HOSTS and target.host != url.host:
         # Only the host is taken, since the redirect may lose the path or `format`.
-        link.memory["host"] = target.host
-        response = await link.send("GET", url.copy_with(host=target.host), params=request(query))
+        connection.memory["host"] = target.host
+        response = await connection.send("GET", url.copy_with(host=target.host), params=request(query))
     check(response, None, lambda _: None, paid=False)
     return Reply(read(response.text), notes=(_UNFILTERED,) if query.time_range else ())
 
 
-SERVICE = Service("Bing", f"https://{_HOSTS[0]}/search", search)
+BACKEND = Backend("Bing", f"https://{_HOSTS[0]}/search", search)

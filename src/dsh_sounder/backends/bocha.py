@@ -1,12 +1,13 @@
 """Bocha (博查): https://open.bochaai.com. It has no language or safe search option."""
 
-from dsh_sounder.backends.asking import with_site_lists
+from dsh_sounder.backends.base import Backend
+from dsh_sounder.backends.connection import Connection
+from dsh_sounder.backends.http_errors import Refusal
 from dsh_sounder.backends.json_api import Json, call, hits_at, joined
-from dsh_sounder.backends.refusals import Refusal
-from dsh_sounder.backends.service import Link, Service
+from dsh_sounder.backends.query_limits import with_site_lists
 from dsh_sounder.errors import BackendError, OutOfCredit
 from dsh_sounder.models import Hit, Query, Reply
-from dsh_sounder.text import as_text, iso_date
+from dsh_sounder.text.cleaning import as_text, iso_date
 
 
 def request(query: Query) -> Json:
@@ -40,8 +41,12 @@ def classify(refusal: Refusal) -> type[BackendError] | None:
     return OutOfCredit if refusal.status == 403 else None
 
 
-async def search(query: Query, link: Link) -> Reply:
-    return read(await call(link, "POST", {"Authorization": f"Bearer {link.key}"}, request(query), classify))
+async def search(query: Query, connection: Connection) -> Reply:
+    return read(
+        await call(
+            connection, "POST", {"Authorization": f"Bearer {connection.key}"}, request(query), classify
+        )
+    )
 
 
-SERVICE = Service("Bocha", "https://api.bochaai.com/v1/web-search", search, "BOCHA_API_KEY")
+BACKEND = Backend("Bocha", "https://api.bochaai.com/v1/web-search", search, "BOCHA_API_KEY", paid=True)

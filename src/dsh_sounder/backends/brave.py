@@ -1,12 +1,13 @@
 """Brave's Web Search API: https://api-dashboard.search.brave.com/documentation"""
 
-from dsh_sounder.backends.asking import Locale, locale_of, with_operators
+from dsh_sounder.backends.base import Backend
+from dsh_sounder.backends.connection import Connection
+from dsh_sounder.backends.http_errors import Refusal
 from dsh_sounder.backends.json_api import Json, as_list, as_object, call, hits_at, joined, readable
-from dsh_sounder.backends.refusals import Refusal
-from dsh_sounder.backends.service import Link, Service
+from dsh_sounder.backends.query_limits import Locale, locale_of, with_operators
 from dsh_sounder.errors import BackendError, BadKey, OutOfCredit
 from dsh_sounder.models import Hit, Query, Reply
-from dsh_sounder.text import as_text, iso_date, without_highlights
+from dsh_sounder.text.cleaning import as_text, iso_date, without_highlights
 
 # Both are closed lists: any other value fails the whole search.
 _LANGUAGES = (
@@ -64,8 +65,12 @@ def classify(refusal: Refusal) -> type[BackendError] | None:
     return _ERROR_CODES.get(refusal.code)
 
 
-async def search(query: Query, link: Link) -> Reply:
-    return read(await call(link, "GET", {"X-Subscription-Token": link.key}, request(query), classify))
+async def search(query: Query, connection: Connection) -> Reply:
+    return read(
+        await call(connection, "GET", {"X-Subscription-Token": connection.key}, request(query), classify)
+    )
 
 
-SERVICE = Service("Brave", "https://api.search.brave.com/res/v1/web/search", search, "BRAVE_API_KEY")
+BACKEND = Backend(
+    "Brave", "https://api.search.brave.com/res/v1/web/search", search, "BRAVE_API_KEY", paid=True
+)

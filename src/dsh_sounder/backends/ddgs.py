@@ -13,13 +13,14 @@ from urllib.parse import unquote
 
 import httpx2
 
-from dsh_sounder.backends.asking import locale_of, with_operators
-from dsh_sounder.backends.refusals import TRY_LATER
-from dsh_sounder.backends.service import Link, Service
+from dsh_sounder.backends.base import Backend
+from dsh_sounder.backends.connection import Connection
+from dsh_sounder.backends.http_errors import TRY_LATER
+from dsh_sounder.backends.query_limits import locale_of, with_operators
+from dsh_sounder.concurrency import in_thread
 from dsh_sounder.errors import Unavailable, Unreachable
 from dsh_sounder.models import Hit, Query, Reply
 from dsh_sounder.net.routes import proxy_for, shown
-from dsh_sounder.threads import in_thread
 
 # Its encyclopedias are left out: their loose matches would hide that every web engine is blocked.
 ENGINES = ("duckduckgo", "yahoo", "startpage")
@@ -38,11 +39,13 @@ def request(query: Query) -> dict[str, Any]:
     }
 
 
-async def search(query: Query, link: Link) -> Reply:
+async def search(query: Query, connection: Connection) -> Reply:
     installed = await in_thread(_installed_engines)
     names = [name for name in (_STRICT_ENGINES if query.safe_search == 2 else ENGINES) if name in installed]
-    proxies = {name: proxy_for(httpx2.URL(installed[name].search_url), link.settings.proxy) for name in names}
-    calls = [in_thread(partial(_ask, installed[name], proxies[name], query, link)) for name in names]
+    proxies = {
+        name: proxy_for(httpx2.URL(installed[name].search_url), connection.settings.proxy) for name in names
+    }
+    calls = [in_thread(partial(_ask, installed[name], proxies[name], query, connection)) for name in names]
     outcomes = []
     try:
         for call in asyncio.as_completed(calls):
@@ -67,7 +70,9 @@ def _installed_engines() -> dict[str, Any]:
     return by_category["text"]
 
 
-def _ask(engine_class: type, proxy: str | None, query: Query, link: Link) -> tuple[Hit, ...] | None:
+def _ask(
+    engine_class: type, proxy: str | None, query: Query, connection: Connection
+) -> tuple[Hit, ...] | None:
     """None when there was no reply at all. The library's messages are dropped: they may quote the proxy."""
     from ddgs.exceptions import DDGSException
 
@@ -76,8 +81,8 @@ def _ask(engine_class: type, proxy: str | None, query: Query, link: Link) -> tup
     try:
         engine = verbatim(
             proxy and proxy.replace("socks5://", "socks5h://"),  # local DNS may be what is blocked
-            min(math.ceil(link.timeout), _MAX_SECONDS),
-            verify=link.settings.ca_file or True,
+            min(math.ceil(connection.timeout), _MAX_SECONDS),
+            verify=connection.settings.ca_file or True,
         )
         if not proxy:
             engine.http_client.client.proxy = None  # or it would find the environment's for itself
@@ -91,4 +96,4 @@ def _ask(engine_class: type, proxy: str | None, query: Query, link: Link) -> tup
     return tuple(hit for hit in hits if hit.url.startswith(("http://", "https://")))
 
 
-SERVICE = Service("ddgs (DuckDuckGo, Yahoo, Startpage)", "https://html.duckduckgo.com/html/", search)
+BACKEND = Backend("ddgs (DuckDuckGo, Yahoo, Startpage)", "https://html.duckduckgo.com/html/", search)

@@ -2,11 +2,12 @@
 
 from datetime import UTC, datetime, timedelta
 
-from dsh_sounder.backends.asking import with_site_lists
+from dsh_sounder.backends.base import Backend
+from dsh_sounder.backends.connection import Connection
 from dsh_sounder.backends.json_api import Json, as_list, call, hits_at, joined
-from dsh_sounder.backends.service import Link, Service
+from dsh_sounder.backends.query_limits import with_site_lists
 from dsh_sounder.models import Hit, Query, Reply
-from dsh_sounder.text import as_text, iso_date
+from dsh_sounder.text.cleaning import as_text, iso_date
 
 _DAYS = {"day": 1, "week": 7, "month": 31, "year": 365}
 
@@ -37,8 +38,8 @@ def _hit(item: Json) -> Hit:
     )
 
 
-async def search(query: Query, link: Link) -> Reply:
-    return read(await call(link, "POST", {"x-api-key": link.key}, request(query)))
+async def search(query: Query, connection: Connection) -> Reply:
+    return read(await call(connection, "POST", {"x-api-key": connection.key}, request(query)))
 
 
-SERVICE = Service("Exa", "https://api.exa.ai/search", search, "EXA_API_KEY")
+BACKEND = Backend("Exa", "https://api.exa.ai/search", search, "EXA_API_KEY", paid=True)

@@ -3,17 +3,17 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from dsh_sounder.backends.refusals import Classify, check
-from dsh_sounder.backends.service import Link
+from dsh_sounder.backends.connection import Connection
+from dsh_sounder.backends.http_errors import Classify, check
 from dsh_sounder.errors import Unavailable
 from dsh_sounder.models import Hit
-from dsh_sounder.text import as_text, one_line
+from dsh_sounder.text.cleaning import as_text, one_line
 
 Json = dict[str, Any]
 
 
 async def call(
-    link: Link,
+    connection: Connection,
     method: str,
     headers: Mapping[str, str],
     fields: Json,
@@ -23,9 +23,9 @@ async def call(
     sent = {name: value for name, value in fields.items() if value not in (None, "", [])}
     params, body = (sent, None) if method == "GET" else (None, sent)
     headers = {"Accept": "application/json", **headers}
-    response = await link.send(method, params=params, body=body, headers=headers)
+    response = await connection.send(method, params=params, body=body, headers=headers)
     reply = response.json()
-    check(response, reply, classify, paid=bool(link.key))
+    check(response, reply, classify, paid=bool(connection.key))
     if reply is None:
         raise _unreadable("a web page" if response.text.lstrip().startswith("<") else "broken JSON")
     return reply

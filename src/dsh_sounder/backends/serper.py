@@ -4,13 +4,14 @@ import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-from dsh_sounder.backends.asking import locale_of, with_operators
+from dsh_sounder.backends.base import Backend
+from dsh_sounder.backends.connection import Connection
+from dsh_sounder.backends.http_errors import Refusal
 from dsh_sounder.backends.json_api import Json, as_object, call, hits_at, readable
-from dsh_sounder.backends.refusals import Refusal
-from dsh_sounder.backends.service import Link, Service
+from dsh_sounder.backends.query_limits import locale_of, with_operators
 from dsh_sounder.errors import BackendError, OutOfCredit
 from dsh_sounder.models import Hit, Query, Reply
-from dsh_sounder.text import as_text
+from dsh_sounder.text.cleaning import as_text
 
 _HOURS = {"min": 0, "分": 0, "hour": 1, "小": 1, "day": 24, "天": 24, "week": 168, "周": 168, "週": 168}
 _AGO = re.compile(rf"(\d{{1,3}}) ?({'|'.join(_HOURS)})\w{{0,4}}(?: ago|前)")
@@ -55,8 +56,8 @@ def classify(refusal: Refusal) -> type[BackendError] | None:
     return OutOfCredit if "not enough credits" in refusal.detail.lower() else None
 
 
-async def search(query: Query, link: Link) -> Reply:
-    return read(await call(link, "POST", {"X-API-KEY": link.key}, request(query), classify))
+async def search(query: Query, connection: Connection) -> Reply:
+    return read(await call(connection, "POST", {"X-API-KEY": connection.key}, request(query), classify))
 
 
-SERVICE = Service("Serper", "https://google.serper.dev/search", search, "SERPER_API_KEY")
+BACKEND = Backend("Serper", "https://google.serper.dev/search", search, "SERPER_API_KEY", paid=True)

@@ -1,12 +1,13 @@
 """Tavily: https://docs.tavily.com/documentation/api-reference/endpoint/search"""
 
-from dsh_sounder.backends.asking import locale_of, with_site_lists
+from dsh_sounder.backends.base import Backend
+from dsh_sounder.backends.connection import Connection
+from dsh_sounder.backends.http_errors import Refusal
 from dsh_sounder.backends.json_api import Json, call, hits_at
-from dsh_sounder.backends.refusals import Refusal
-from dsh_sounder.backends.service import Link, Service
+from dsh_sounder.backends.query_limits import locale_of, with_site_lists
 from dsh_sounder.errors import BackendError, BadRequest, OutOfCredit
 from dsh_sounder.models import Hit, Query, Reply
-from dsh_sounder.text import as_text, iso_date
+from dsh_sounder.text.cleaning import as_text, iso_date
 
 
 def request(query: Query) -> Json:
@@ -41,8 +42,12 @@ def classify(refusal: Refusal) -> type[BackendError] | None:
     return BadRequest if "safe_search" in refusal.detail else None
 
 
-async def search(query: Query, link: Link) -> Reply:
-    return read(await call(link, "POST", {"Authorization": f"Bearer {link.key}"}, request(query), classify))
+async def search(query: Query, connection: Connection) -> Reply:
+    return read(
+        await call(
+            connection, "POST", {"Authorization": f"Bearer {connection.key}"}, request(query), classify
+        )
+    )
 
 
-SERVICE = Service("Tavily", "https://api.tavily.com/search", search, "TAVILY_API_KEY")
+BACKEND = Backend("Tavily", "https://api.tavily.com/search", search, "TAVILY_API_KEY", paid=True)

@@ -1,9 +1,10 @@
 """Tavily without an account: https://docs.tavily.com/documentation/keyless"""
 
 from dsh_sounder.backends import tavily
+from dsh_sounder.backends.base import Backend
+from dsh_sounder.backends.connection import Connection
+from dsh_sounder.backends.http_errors import Refusal
 from dsh_sounder.backends.json_api import call
-from dsh_sounder.backends.refusals import Refusal
-from dsh_sounder.backends.service import Link, Service
 from dsh_sounder.errors import BackendError, RateLimited
 from dsh_sounder.models import Query, Reply
 
@@ -13,9 +14,9 @@ def classify(refusal: Refusal) -> type[BackendError] | None:
     return RateLimited if refusal.code and refusal.wait is not None else None
 
 
-async def search(query: Query, link: Link) -> Reply:
+async def search(query: Query, connection: Connection) -> Reply:
     headers = {"X-Tavily-Access-Mode": "keyless"}
-    return tavily.read(await call(link, "POST", headers, tavily.request(query), classify))
+    return tavily.read(await call(connection, "POST", headers, tavily.request(query), classify))
 
 
-SERVICE = Service("Tavily (keyless)", tavily.SERVICE.endpoint, search)
+BACKEND = Backend("Tavily (keyless)", tavily.BACKEND.endpoint, search)

@@ -27,7 +27,7 @@ def doctor(as_json: bool, config: Path | None, profile: str | None, flags: dict[
     and its output is safe to paste. Exits with 1 when searches would fail.
     """
     from dsh_sounder.doctor import examine
-    from dsh_sounder.dsh.profiles import Profile
+    from dsh_sounder.dsh.profile.profiles import Profile
 
     sections = examine(
         lambda name: load(config, name, flags),

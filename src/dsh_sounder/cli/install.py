@@ -8,11 +8,11 @@ from typing import Any
 import click
 
 from dsh_sounder.cli.options import apply_flags, setting_options
-from dsh_sounder.dsh import installer
 from dsh_sounder.dsh.bootstrap import COMMAND, FOLDER, SetupError
-from dsh_sounder.dsh.home import dsh_home
-from dsh_sounder.dsh.installer import Installation, NoWebTools, Outcome
-from dsh_sounder.dsh.profiles import Profile, all_profiles
+from dsh_sounder.dsh.install import installer
+from dsh_sounder.dsh.install.installer import Installation, NoWebTools, Outcome
+from dsh_sounder.dsh.profile.home import dsh_home
+from dsh_sounder.dsh.profile.profiles import Profile, all_profiles
 from dsh_sounder.errors import SettingsError, SounderError
 from dsh_sounder.host import ADDRESS_VARIABLE, read_env_file
 from dsh_sounder.net.routes import shown

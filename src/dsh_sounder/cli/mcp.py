@@ -21,7 +21,7 @@ def mcp(config: Path | None, profile: str | None, flags: dict[str, Any]) -> None
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     # Importing the SDK is most of the start-up. It makes only lasting objects, so collecting them is waste.
     gc.disable()
-    from dsh_sounder.mcp import serve
+    from dsh_sounder.servers.mcp import serve
 
     gc.freeze()
     gc.enable()

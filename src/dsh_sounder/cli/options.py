@@ -10,7 +10,7 @@ import httpx2
 
 from dsh_sounder.errors import SettingsError
 from dsh_sounder.host import Host, LocalHost
-from dsh_sounder.settings import BackendSettings, Settings, spelling
+from dsh_sounder.settings import BackendSettings, Settings, normalize
 from dsh_sounder.settings.declared import NETWORK_SETTINGS
 
 Command = Callable[..., Any]
@@ -78,7 +78,7 @@ def apply_flags(values: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str
 def _moves(values: Mapping[str, Any], flags: Mapping[str, Any]) -> bool:
     written = [value for key, value in (*values.items(), *flags.items()) if _key(key) == "endpoint" and value]
     try:
-        urls = [httpx2.URL(spelling.address(value)) for value in written]
+        urls = [httpx2.URL(normalize.address(value)) for value in written]
     except (TypeError, ValueError):
         return True
     return len({(url.scheme, url.netloc) for url in urls}) > 1
@@ -90,7 +90,9 @@ def _without_secrets(headers: object) -> object:
     return {
         name: value
         for name, value in headers.items()
-        if not (spelling.SECRET_HEADER.search(str(name)) or spelling.CREDENTIAL_REFERENCE.search(str(value)))
+        if not (
+            normalize.SECRET_HEADER.search(str(name)) or normalize.CREDENTIAL_REFERENCE.search(str(value))
+        )
     }
 
 
@@ -111,8 +113,8 @@ def load(config: Path | None, profile: str | None, flags: Mapping[str, Any]) -> 
     if config and profile:
         raise click.UsageError("Give --config or --profile, not both.")
     if profile is not None:
-        from dsh_sounder.dsh.hosts import ProfileHost, row_settings
-        from dsh_sounder.dsh.profiles import profile_config
+        from dsh_sounder.dsh.profile.host import ProfileHost, row_settings
+        from dsh_sounder.dsh.profile.profiles import profile_config
 
         host = ProfileHost()
         return row_settings(apply_flags(profile_config(profile), flags), host), host

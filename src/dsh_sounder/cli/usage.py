@@ -7,8 +7,8 @@ import click
 import msgspec
 
 from dsh_sounder.cli.options import load, source_options
-from dsh_sounder.retrieval.lineup import lineup
 from dsh_sounder.retrieval.usage import BackendUsage, monthly_usage
+from dsh_sounder.settings.resolve import resolve_backends
 
 
 @click.command()
@@ -23,7 +23,7 @@ def usage(month: datetime | None, as_json: bool, config: Path | None, profile: s
     The counts cover every profile. With --config or --profile, its monthly limits are shown too.
     """
     report = monthly_usage(month.strftime("%Y-%m") if month else None)
-    entries = lineup(*load(config, profile, {})) if config or profile else []
+    entries = resolve_backends(*load(config, profile, {})) if config or profile else []
     limits = {it.account: it.settings.monthly_limit for it in entries}
     counted = {(row.backend, row.endpoint) for row in report.backends}
     report.backends += [BackendUsage(*key, 0) for key in limits if key not in counted]

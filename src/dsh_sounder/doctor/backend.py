@@ -5,21 +5,21 @@ import time
 from collections.abc import Iterator
 from contextlib import aclosing
 
+from dsh_sounder.concurrency import Tasks
 from dsh_sounder.doctor.findings import Finding, from_error
 from dsh_sounder.doctor.searxng import check_instance
 from dsh_sounder.errors import BackendError, BadKey, OutOfCredit, Unreachable
 from dsh_sounder.host import Host
 from dsh_sounder.models import Query, Reply
 from dsh_sounder.net.routes import is_loopback, proxy_for, shown
-from dsh_sounder.ranking.filters import admit
-from dsh_sounder.ranking.topic import is_off_topic
-from dsh_sounder.retrieval.access import Access, credential, unlock
-from dsh_sounder.retrieval.backend import Backend, Ticket
+from dsh_sounder.query.filters import admit
+from dsh_sounder.query.topic import is_off_topic
+from dsh_sounder.retrieval.client import BackendClient, Ticket
 from dsh_sounder.retrieval.keys import KeyRing
-from dsh_sounder.retrieval.lineup import Entry
 from dsh_sounder.retrieval.pacing import Priority
 from dsh_sounder.retrieval.state import State
-from dsh_sounder.tasks import Tasks
+from dsh_sounder.settings.credentials import Credentials, credential, resolve_credentials
+from dsh_sounder.settings.resolve import BackendConfig
 
 SLOW_SECONDS = 5
 
@@ -31,14 +31,14 @@ class BackendChecks:
         self.secrets: set[str] = set()
         self.key_faults: set[Finding] = set()  # the official provider never stands in for these
         self._state = state
-        self._paid_calls: dict[str, tuple[Access, asyncio.Task[list[Finding]]]] = {}
+        self._paid_calls: dict[object, tuple[Credentials, asyncio.Task[list[Finding]]]] = {}
 
-    async def check(self, entry: Entry, host: Host, query: Query, seconds: float) -> list[Finding]:
-        access = await unlock(entry, host)
+    async def check(self, entry: BackendConfig, host: Host, query: Query, seconds: float) -> list[Finding]:
+        access = await resolve_credentials(entry, host)
         self.secrets.update(access.secrets)
         async with (
             aclosing(Tasks()) as probes,
-            aclosing(Backend(entry, seconds, self._state, probes)) as backend,
+            aclosing(BackendClient(entry, seconds, self._state, probes)) as backend,
         ):
             if access.missing:
                 return [self._fault("key", backend.missing(access)), _check_route(entry)]
@@ -47,7 +47,7 @@ class BackendChecks:
                 _check_route(entry),
                 *_check_clear_text(entry, access),
             ]
-            if not entry.service.paid:
+            if not entry.backend.paid:
                 return findings + await self._search(backend, access, query)
             if entry.where not in self._paid_calls:
                 self._paid_calls[entry.where] = (
@@ -59,7 +59,7 @@ class BackendChecks:
                 return findings + await search
             return [*findings, Finding("search", "note", "Not tried with this key, as each call is billed.")]
 
-    async def _search(self, backend: Backend, access: Access, query: Query) -> list[Finding]:
+    async def _search(self, backend: BackendClient, access: Credentials, query: Query) -> list[Finding]:
         entry, spare_keys = backend.entry, len(access.keys) > 1
         if spare_keys:
             access = access._replace(keys=(KeyRing().pick(access.keys, backend.health),))
@@ -69,7 +69,11 @@ class BackendChecks:
             reply = await backend.search(query, Ticket(access, Priority.ORIGINAL, retries=0))
         except BackendError as error:
             findings, answered = [self._fault("search", error)], False
-            if spare_keys and isinstance(error, BadKey | OutOfCredit) and "monthlyLimit" not in error.problem:
+            if (
+                spare_keys
+                and isinstance(error, BadKey | OutOfCredit)
+                and "monthlyLimit" not in str(error.problem)
+            ):
                 untried = Finding("key", "note", "Only one key was tried.", "Run this again to try the next.")
                 return [untried, from_error("search", error, "warn")]
             if isinstance(error, Unreachable):
@@ -87,7 +91,7 @@ class BackendChecks:
         return finding
 
 
-async def _check_keys(entry: Entry, host: Host) -> list[Finding]:
+async def _check_keys(entry: BackendConfig, host: Host) -> list[Finding]:
     return [
         Finding("key", "ok", f"{name} is set.")
         if await credential(host, name)
@@ -96,7 +100,7 @@ async def _check_keys(entry: Entry, host: Host) -> list[Finding]:
     ]
 
 
-def _check_route(entry: Entry) -> Finding:
+def _check_route(entry: BackendConfig) -> Finding:
     if proxy := proxy_for(entry.endpoint, entry.settings.proxy):
         source = "the `proxy` setting" if entry.settings.proxy else "the environment or the system"
         return Finding("route", "ok", f"Through the proxy {shown(proxy)}, from {source}.")
@@ -104,12 +108,12 @@ def _check_route(entry: Entry) -> Finding:
     return Finding("route", "ok", f"Direct{why}.")
 
 
-def _check_clear_text(entry: Entry, access: Access) -> Iterator[Finding]:
+def _check_clear_text(entry: BackendConfig, access: Credentials) -> Iterator[Finding]:
     if access.secrets and entry.endpoint.scheme == "http" and not is_loopback(entry.endpoint.host):
         yield Finding("tls", "warn", "Its key or login travels unencrypted.", "Use an https:// `endpoint`.")
 
 
-def _judge(entry: Entry, query: Query, reply: Reply, seconds: float) -> Iterator[Finding]:
+def _judge(entry: BackendConfig, query: Query, reply: Reply, seconds: float) -> Iterator[Finding]:
     if entry.endpoint.scheme == "https":
         yield Finding("tls", "ok", "Its certificate is trusted.")
     hits = admit(reply.hits, query)

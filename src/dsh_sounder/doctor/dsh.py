@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dsh_sounder.doctor.findings import Finding, from_error
-from dsh_sounder.dsh.lost_rows import lost_rows
-from dsh_sounder.dsh.patch import Patch
-from dsh_sounder.dsh.profiles import (
+from dsh_sounder.dsh.profile.ignored_rows import ignored_rows
+from dsh_sounder.dsh.profile.patch import Patch
+from dsh_sounder.dsh.profile.profiles import (
     PACKAGE,
     PATCH_FILE,
     PROVIDER,
@@ -22,7 +22,7 @@ from dsh_sounder.dsh.profiles import (
 )
 from dsh_sounder.errors import SettingsError
 from dsh_sounder.settings import Settings
-from dsh_sounder.text import one_line, shorten
+from dsh_sounder.text.cleaning import one_line, shorten
 from dsh_sounder.version import __version__
 
 START_SECONDS = 30
@@ -94,7 +94,7 @@ def _check_patches(profile: Profile, entries: dict[str, Entry]) -> Iterator[Find
         if Patch(Path(layer.name)).is_blank:
             problem = f"{layer.name} holds no list, so DSH does not start."
             yield Finding("profile", "fail", problem, "Add a line `[]` to it.")
-        for problem, fix in lost_rows(layer, entries) if ROW in entries else ():
+        for problem, fix in ignored_rows(layer, entries) if ROW in entries else ():
             yield Finding("profile", "warn", problem, fix)
     web = entries.get("web", Entry())
     if web.fields.get("disabled") is True:

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dsh_sounder.errors import BackendError, SounderError
+from dsh_sounder.messages import Message
 
 # Only `fail` means that searches would fail.
 Status = Literal["ok", "note", "warn", "fail"]
@@ -15,8 +16,8 @@ Status = Literal["ok", "note", "warn", "fail"]
 class Finding(Struct, frozen=True, omit_defaults=True):
     check: str
     status: Status
-    message: str
-    fix: str = ""
+    message: Message | str
+    fix: Message | str = ""
 
 
 class Section(Struct, frozen=True):
@@ -27,7 +28,7 @@ class Section(Struct, frozen=True):
 def from_error(check: str, error: SounderError, status: Status = "fail") -> Finding:
     """In a search's own words, so that one entry of the manual covers both."""
     if isinstance(error, BackendError):
-        return Finding(check, status, f"{error.where} {error.problem.rstrip('.')}.", error.fix)
+        return Finding(check, status, str(error.what_failed), str(error.fix or ""))
     return Finding(check, status, str(error))
 
 

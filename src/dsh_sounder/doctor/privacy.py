@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from dsh_sounder.doctor.findings import Finding, Section
-from dsh_sounder.text import one_line, redact
+from dsh_sounder.text.cleaning import one_line, redact
 
 # Other people's homes too, and a Windows home as seen from WSL. A Windows name may hold spaces.
 _HOME_FOLDER = re.compile(r"(?i)([\\/](?:home|users)[\\/]+)(?:[^\\/:]{1,40}(?=\\)|[^\\/\s]+)")
@@ -14,7 +14,7 @@ _HOME_FOLDER = re.compile(r"(?i)([\\/](?:home|users)[\\/]+)(?:[^\\/:]{1,40}(?=\\
 def fit_to_paste(section: Section, secrets: Iterable[str]) -> Section:
     """Only a message can quote a server, so a login such as `search` does not blank out the fixes."""
     findings = [
-        Finding(it.check, it.status, _clean(redact(it.message, secrets)), _clean(it.fix))
+        Finding(it.check, it.status, _clean(redact(str(it.message), secrets)), _clean(str(it.fix)))
         for it in section.findings
     ]
     return Section(_clean(section.title), findings)

@@ -10,13 +10,13 @@ from dsh_sounder.errors import BackendError, SettingsError, SounderError
 from dsh_sounder.host import Host
 from dsh_sounder.models import Hit, Query
 from dsh_sounder.net.routes import shown
-from dsh_sounder.ranking.filters import parse_query
+from dsh_sounder.query.filters import parse_query
 from dsh_sounder.ranking.rerank import Reranker
-from dsh_sounder.retrieval.access import first_credential
 from dsh_sounder.retrieval.database import connect, database_path
-from dsh_sounder.retrieval.lineup import Entry, lineup
 from dsh_sounder.retrieval.usage import monthly_usage
 from dsh_sounder.settings import Settings
+from dsh_sounder.settings.credentials import first_credential
+from dsh_sounder.settings.resolve import BackendConfig, resolve_backends
 
 TEST_QUERY = "python asyncio"
 
@@ -25,7 +25,7 @@ async def check_search(
     settings: Settings, host: Host, checks: BackendChecks, *, in_dsh: bool
 ) -> tuple[list[Finding], list[Section]]:
     """The findings about the settings as a whole, and a section for each backend."""
-    entries, query = lineup(settings, host), parse_query(TEST_QUERY, settings)
+    entries, query = resolve_backends(settings, host), parse_query(TEST_QUERY, settings)
     timeout = settings.search_timeout_ms / 1000
     outcomes = await asyncio.gather(
         *(checks.check(entry, host, query, timeout) for entry in entries), return_exceptions=True
@@ -52,7 +52,7 @@ async def check_search(
         report = (
             softened(report, "note" if works and entry.keyless else "warn") if works or official else report
         )
-        sections.append(Section(entry.where, report + _check_cap(entry)))
+        sections.append(Section(str(entry.where), report + _check_cap(entry)))
     return findings, sections
 
 
@@ -70,9 +70,9 @@ def check_state() -> Finding:
     return Finding("state", "ok", f"{path}.")
 
 
-def _describe(settings: Settings, entries: list[Entry]) -> Finding:
+def _describe(settings: Settings, entries: list[BackendConfig]) -> Finding:
     joint = " and " if settings.strategy == "merge" else ", then "
-    order = joint.join(entry.service.label for entry in entries) or "no backend"
+    order = joint.join(entry.backend.label for entry in entries) or "no backend"
     if settings.backend == "auto" and any(entry.keyless for entry in entries) and not settings.backends:
         problem = f"No backend is chosen, so queries go to free public services: {order}."
         return Finding("settings", "note", problem, "For a service of your own, set `backend`.")
@@ -81,7 +81,7 @@ def _describe(settings: Settings, entries: list[Entry]) -> Finding:
     return Finding("settings", "ok", f"Queries go to {order}. Set: {written}.")
 
 
-def _check_cap(entry: Entry) -> list[Finding]:
+def _check_cap(entry: BackendConfig) -> list[Finding]:
     if (limit := entry.settings.monthly_limit) is None:
         return []
     try:

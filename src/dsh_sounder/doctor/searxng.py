@@ -7,13 +7,13 @@ from difflib import get_close_matches
 import msgspec
 from msgspec import Struct
 
+from dsh_sounder.backends.connection import Connection
 from dsh_sounder.backends.searxng import HEADERS, config_url, failures
 from dsh_sounder.backends.searxng.engines import Instance
-from dsh_sounder.backends.service import Link
 from dsh_sounder.doctor.findings import Finding
 from dsh_sounder.errors import BackendError
 from dsh_sounder.models import Query
-from dsh_sounder.text import shorten
+from dsh_sounder.text.cleaning import shorten
 
 CONFIG_SECONDS = 5
 _ENABLE = "give it `disabled: false` in SearXNG's settings.yml and restart that, or name it in `engines`"
@@ -36,12 +36,12 @@ class _Config(Struct):
     limiter: _Limiter | None = None  # old versions have none
 
 
-async def check_instance(link: Link, query: Query, *, answered: bool) -> list[Finding]:
-    """Call it after the test search, whose lessons are in `link.memory`."""
-    instance, config = Instance.recall(link.memory), await _read_config(link)
+async def check_instance(connection: Connection, query: Query, *, answered: bool) -> list[Finding]:
+    """Call it after the test search, whose lessons are in `connection.memory`."""
+    instance, config = Instance.recall(connection.memory), await _read_config(connection)
     findings = [_check_json(instance)] if answered or instance.html_until else []
     if config:
-        findings += [_check_limiter(config), *_check_engines(config, link, query)]
+        findings += [_check_limiter(config), *_check_engines(config, connection, query)]
     elif answered:
         problem = "Its /config page cannot be read, so the limiter and the engine names are unchecked."
         findings.append(Finding("engines", "note", problem))
@@ -54,10 +54,10 @@ async def check_instance(link: Link, query: Query, *, answered: bool) -> list[Fi
     return findings
 
 
-async def _read_config(link: Link) -> _Config | None:
+async def _read_config(connection: Connection) -> _Config | None:
     try:
-        async with asyncio.timeout(min(link.timeout, CONFIG_SECONDS)):
-            response = await link.send("GET", config_url(link), headers=HEADERS)
+        async with asyncio.timeout(min(connection.timeout, CONFIG_SECONDS)):
+            response = await connection.send("GET", config_url(connection), headers=HEADERS)
         return msgspec.convert(response.json(), _Config)
     except (BackendError, TimeoutError, msgspec.ValidationError):
         return None
@@ -85,9 +85,9 @@ def _check_limiter(config: _Config) -> Finding:
     )
 
 
-def _check_engines(config: _Config, link: Link, query: Query) -> Iterator[Finding]:
+def _check_engines(config: _Config, connection: Connection, query: Query) -> Iterator[Finding]:
     """The server drops unknown names without a word, and runs `general` if none is left."""
-    named, wanted = link.settings.engines, link.settings.categories
+    named, wanted = connection.settings.engines, connection.settings.categories
     engines = {engine.name: engine for engine in config.engines}
     categories = {category for engine in config.engines for category in engine.categories}
     shortcuts = {engine.shortcut: engine.name for engine in config.engines}

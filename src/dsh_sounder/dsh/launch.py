@@ -18,9 +18,9 @@ if __name__ == "__main__":
             del sys.argv[1]
             cli.main()
         else:
-            from dsh_sounder.dsh import worker
+            from dsh_sounder.dsh.worker import server
 
-            worker.main()
+            server.main()
     except ModuleNotFoundError as error:
         if error.name == "mcp":
             sys.exit("The plugin's own environment has no MCP library. Install dsh-sounder with pip or uv.")

@@ -55,7 +55,14 @@ class Response:
 class Http:
     """Keeps no cookies, follows no redirect and sets no overall deadline: those are the caller's."""
 
-    def __init__(self, settings: BackendSettings, connect_seconds: float = CONNECT_SECONDS) -> None:
+    def __init__(
+        self,
+        settings: BackendSettings,
+        connect_seconds: float = CONNECT_SECONDS,
+        transport: httpx2.AsyncBaseTransport | None = None,
+    ) -> None:
+        """A `transport` takes every request, whatever the proxy and certificate settings. It stays open."""
+        self._transport = transport
         self._settings = settings
         self._connect_seconds = connect_seconds
         self._routes: dict[tuple[str, bytes], tuple[httpx2.AsyncHTTPTransport, str | None]] = {}
@@ -82,7 +89,7 @@ class Http:
             headers=sent,
             extensions={"timeout": {"connect": self._connect_seconds}},
         )
-        transport, proxy = self._route(target)
+        transport, proxy = (self._transport, None) if self._transport else self._route(target)
         try:
             response = await _deliver(request, transport, before_resend)
             try:
@@ -120,7 +127,7 @@ class Http:
 
 async def _deliver(
     request: httpx2.Request,
-    transport: httpx2.AsyncHTTPTransport,
+    transport: httpx2.AsyncBaseTransport,
     before_resend: Callable[[], Awaitable[None]] | None,
 ) -> httpx2.Response:
     """A kept connection may close just as it is reused. Only a failure on a new one is the server's."""

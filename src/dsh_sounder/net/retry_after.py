@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
-from dsh_sounder.text import iso_date
+from dsh_sounder.text.cleaning import iso_date
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

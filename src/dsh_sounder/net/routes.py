@@ -8,7 +8,7 @@ from contextlib import suppress
 import httpx2
 
 from dsh_sounder.errors import SettingsError
-from dsh_sounder.settings import spelling
+from dsh_sounder.settings import normalize
 
 
 def is_loopback(host: str) -> bool:
@@ -22,7 +22,7 @@ def is_loopback(host: str) -> bool:
 def proxy_for(url: httpx2.URL, setting: str | None) -> str | None:
     """The `proxy` setting always holds. The environment's and the system's proxy never get loopback."""
     if setting:
-        return None if setting == spelling.DIRECT else setting
+        return None if setting == normalize.DIRECT else setting
     if is_loopback(url.host):
         return None
     from urllib.request import getproxies, proxy_bypass
@@ -32,7 +32,7 @@ def proxy_for(url: httpx2.URL, setting: str | None) -> str | None:
     if not found or proxy_bypass(url.netloc.decode()) or _in_networks(url.host, proxies.get("no", "")):
         return None
     try:
-        return proxy_for(url, spelling.proxy(found))
+        return proxy_for(url, normalize.proxy(found))
     except ValueError:
         raise SettingsError(
             "proxy",

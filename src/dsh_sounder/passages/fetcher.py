@@ -8,14 +8,14 @@ from contextlib import aclosing, suppress
 
 import httpx2
 
+from dsh_sounder.concurrency import in_thread, start_thread
 from dsh_sounder.models import Hit, Query
 from dsh_sounder.net.http import read_capped
 from dsh_sounder.net.routes import proxy_for, tls_context
 from dsh_sounder.passages.guard import Refused, destinations
 from dsh_sounder.passages.page import READABLE_TYPES, Page, media_type
-from dsh_sounder.ranking.filters import admit
+from dsh_sounder.query.filters import admit
 from dsh_sounder.settings import Settings
-from dsh_sounder.threads import in_thread, start_thread
 
 MAX_PAGE_BYTES = 4 * 2**20
 MAX_REDIRECTS = 5

@@ -8,7 +8,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 import httpx2
 
-from dsh_sounder.threads import in_thread
+from dsh_sounder.concurrency import in_thread
 
 Address = IPv4Address | IPv6Address
 

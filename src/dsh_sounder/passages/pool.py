@@ -16,8 +16,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import Empty, PriorityQueue
 
+from dsh_sounder.concurrency import in_thread, start_thread
 from dsh_sounder.passages.page import Job, Passage
-from dsh_sounder.threads import in_thread, start_thread
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from dsh_sounder.models import Hit, Query
 from dsh_sounder.passages.page import Passage
 from dsh_sounder.passages.scoring import merits
-from dsh_sounder.text import share, shorten
+from dsh_sounder.text.cleaning import share, shorten
 
 _GAP = " … "
 # Not all of its merit, because the one word in which two passages differ may be the answer.

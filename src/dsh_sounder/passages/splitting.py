@@ -7,8 +7,8 @@ from itertools import accumulate
 
 from dsh_sounder.passages.page import Job, Passage
 from dsh_sounder.passages.scoring import merits
-from dsh_sounder.ranking.tokens import keywords, tokens
-from dsh_sounder.text import cut_at_word, one_line
+from dsh_sounder.text.cleaning import cut_at_word, one_line
+from dsh_sounder.text.tokens import keywords, tokens
 
 MAX_TEXT_CHARS = 300_000
 

@@ -7,6 +7,7 @@ from datetime import date
 
 from msgspec import Struct
 
+from dsh_sounder.concurrency import Tasks
 from dsh_sounder.debug import debug
 from dsh_sounder.errors import PlanningError
 from dsh_sounder.host import Finish, Host, Model
@@ -14,8 +15,7 @@ from dsh_sounder.planning.trigger import reads_like_a_question
 from dsh_sounder.retrieval.state import State
 from dsh_sounder.retrieval.usage import Account
 from dsh_sounder.settings import Settings
-from dsh_sounder.tasks import Tasks
-from dsh_sounder.text import one_line, shorten
+from dsh_sounder.text.cleaning import one_line, shorten
 
 LATE_PLANS_TO_PAUSE = 3
 PAUSE_SECONDS = 600

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 
-from dsh_sounder.text import cut_at_word, one_line
+from dsh_sounder.text.cleaning import cut_at_word, one_line
 
 MAX_QUERY_CHARS = 300
 

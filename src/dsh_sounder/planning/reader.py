@@ -8,8 +8,8 @@ from dsh_sounder.planning.prompt import as_shown
 from dsh_sounder.planning.prose import introduces_queries, is_prose
 from dsh_sounder.planning.scanner import Piece, Scanner
 from dsh_sounder.planning.trigger import length_in_words
-from dsh_sounder.ranking.tokens import keywords
-from dsh_sounder.text import one_line
+from dsh_sounder.text.cleaning import one_line
+from dsh_sounder.text.tokens import keywords
 
 _LONGEST_STRAY_LINE = 6  # words, for a bare line that shares none with any query: a translation, at best
 _STALE_YEARS = 10  # an earlier one is no mistake about today, but a fact or a code: RFC 1918, error 2002

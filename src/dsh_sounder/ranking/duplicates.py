@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from dsh_sounder.models import Hit
-from dsh_sounder.ranking.matching import Matcher
+from dsh_sounder.query.matching import Matcher
 
 _ENOUGH_TEXT = 400
 

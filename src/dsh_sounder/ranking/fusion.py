@@ -9,9 +9,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from dsh_sounder.models import Hit, Listing
+from dsh_sounder.query.matching import Matcher
+from dsh_sounder.query.topic import is_off_topic
 from dsh_sounder.ranking.duplicates import best_of
-from dsh_sounder.ranking.matching import Matcher
-from dsh_sounder.ranking.topic import is_off_topic
 from dsh_sounder.ranking.trust import DISTRUST, Ballot, agreement, judge
 
 _REWRITE_WEIGHT = 0.8  # a rewrite may have drifted from what was asked

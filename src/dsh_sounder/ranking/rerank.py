@@ -10,7 +10,7 @@ from dsh_sounder.models import Hit, Query
 from dsh_sounder.net.http import Http, Response
 from dsh_sounder.net.routes import login_header, shown
 from dsh_sounder.settings import Settings
-from dsh_sounder.text import one_line
+from dsh_sounder.text.cleaning import one_line
 
 DEADLINE_SECONDS = 3.0
 CANDIDATES = 20
@@ -22,13 +22,13 @@ _CHECK = "Check `rerank.endpoint` and `rerank.model`."
 
 
 class Reranker:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, transport: httpx2.AsyncBaseTransport | None = None) -> None:
         assert settings.rerank
         self._model = settings.rerank.model
         self._address = httpx2.URL(settings.rerank.endpoint)
         self._urls = _locate(self._address.copy_with(userinfo=b""))
         self._seconds = min(DEADLINE_SECONDS, settings.search_timeout_ms / 1000)
-        self._http = Http(settings)
+        self._http = Http(settings, transport=transport)
 
     async def rerank(self, query: Query, hits: list[Hit], key: str | None) -> list[Hit]:
         """Raises a BackendError when the service fails or is late."""

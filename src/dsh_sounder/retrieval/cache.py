@@ -9,8 +9,8 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from cachetools import TLRUCache
 
+from dsh_sounder.concurrency import Tasks
 from dsh_sounder.models import Hit
-from dsh_sounder.tasks import Tasks
 
 CACHE_CHARACTERS = 3_000_000
 

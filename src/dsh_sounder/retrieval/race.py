@@ -5,24 +5,24 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from dsh_sounder.concurrency import Tasks
 from dsh_sounder.errors import BackendError
 from dsh_sounder.models import Hit, Query, Reply
-from dsh_sounder.ranking.filters import admit
-from dsh_sounder.ranking.topic import is_off_topic
-from dsh_sounder.retrieval.access import Access
-from dsh_sounder.retrieval.backend import Backend, Ticket
+from dsh_sounder.query.filters import admit
+from dsh_sounder.query.topic import is_off_topic
+from dsh_sounder.retrieval.client import BackendClient, Ticket
 from dsh_sounder.retrieval.pacing import Priority
-from dsh_sounder.tasks import Tasks
+from dsh_sounder.settings.credentials import Credentials
 
 STRAGGLER_SECONDS = 2.0  # the most that a merge waits once it has a good answer
 SECOND_OPINION_SECONDS = 4.0  # the most that a poor answer waits for a better one
 
-Candidate = tuple[Backend, Access]
+Candidate = tuple[BackendClient, Credentials]
 
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    backend: Backend
+    backend: BackendClient
     reply: Reply
     hits: tuple[Hit, ...]  # those that pass the filters
     good: bool
@@ -30,8 +30,8 @@ class Answer:
 
 @dataclass(eq=False, slots=True)
 class _Attempt:
-    backend: Backend
-    access: Access
+    backend: BackendClient
+    access: Credentials
     task: asyncio.Task[Answer] = field(init=False)
     sent_at: float | None = None  # time in our own queue is not the backend's lateness
     late_at: float = float("inf")
@@ -43,7 +43,7 @@ class Race:
     ) -> None:
         self.answers: list[Answer] = []
         self.errors: list[BackendError] = []
-        self.stragglers: list[Backend] = []
+        self.stragglers: list[BackendClient] = []
         self.spared = False  # a paid backend was not asked, though nothing good had come
         self._query = query
         self._priority = priority
@@ -55,7 +55,7 @@ class Race:
         self._now = asyncio.get_running_loop().time
 
     @property
-    def skipped(self) -> list[Backend]:
+    def skipped(self) -> list[BackendClient]:
         return [backend for backend, _ in self._resting]
 
     async def run(self, *, merge: bool) -> None:
@@ -85,8 +85,8 @@ class Race:
                 if self._waiting and self.answers:
                     give_up_at = self._now() + SECOND_OPINION_SECONDS
             if self.answers and self._priority is Priority.REWRITE:  # a rewrite's miss is not worth a bill
-                self.spared |= any(backend.entry.service.paid for backend, _ in self._waiting)
-                self._waiting = [it for it in self._waiting if not it[0].entry.service.paid]
+                self.spared |= any(backend.entry.backend.paid for backend, _ in self._waiting)
+                self._waiting = [it for it in self._waiting if not it[0].entry.backend.paid]
             hedge = next((it for it in self._waiting if it[0].entry.may_hedge), None)
             hedge_at = max((it.late_at for it in self._running), default=0) if hedge else float("inf")
             if not self._running and not self._waiting:
@@ -142,7 +142,7 @@ class Race:
         attempt.task.add_done_callback(lambda _: self._changed.set())
         self._running.append(attempt)
 
-    async def _ask(self, backend: Backend, ticket: Ticket) -> Answer:
+    async def _ask(self, backend: BackendClient, ticket: Ticket) -> Answer:
         reply = await backend.search(self._query, ticket)
         hits = admit(reply.hits, self._query)
         return Answer(

@@ -3,19 +3,20 @@
 import time
 from dataclasses import dataclass
 
+from dsh_sounder.concurrency import Tasks
 from dsh_sounder.debug import debug
 from dsh_sounder.errors import AllBackendsFailed, BackendError, SearchError, Unreachable
 from dsh_sounder.host import Host
+from dsh_sounder.messages import joined
 from dsh_sounder.models import Listing, Query
-from dsh_sounder.retrieval.access import Access, unlock
-from dsh_sounder.retrieval.backend import Backend
 from dsh_sounder.retrieval.cache import Cache, SharedFlights, size_of
-from dsh_sounder.retrieval.lineup import lineup
+from dsh_sounder.retrieval.client import BackendClient
 from dsh_sounder.retrieval.pacing import Priority
 from dsh_sounder.retrieval.race import Race
 from dsh_sounder.retrieval.state import State
 from dsh_sounder.settings import Settings
-from dsh_sounder.tasks import Tasks
+from dsh_sounder.settings.credentials import Credentials, resolve_credentials
+from dsh_sounder.settings.resolve import resolve_backends
 
 PROBE_GRACE_SECONDS = 0.3  # lets a one-shot run see that a backend has recovered
 
@@ -43,19 +44,21 @@ class Retriever:
         self._settings = settings
         self._requests, self._probes = Tasks(), Tasks()
         timeout = settings.search_timeout_ms / 1000
-        self._backends = [Backend(entry, timeout, state, self._probes) for entry in lineup(settings, host)]
+        self._backends = [
+            BackendClient(entry, timeout, state, self._probes) for entry in resolve_backends(settings, host)
+        ]
         self.names = ", ".join(backend.where for backend in self._backends)
         self._cache: Cache[Retrieved] = Cache()
         self._flights: SharedFlights[Retrieved] = SharedFlights(self._requests)
 
-    async def unlock(self, host: Host) -> tuple[Access, ...]:
-        return tuple([await unlock(backend.entry, host) for backend in self._backends])
+    async def unlock(self, host: Host) -> tuple[Credentials, ...]:
+        return tuple([await resolve_credentials(backend.entry, host) for backend in self._backends])
 
-    def can_search(self, access: tuple[Access, ...]) -> bool:
+    def can_search(self, access: tuple[Credentials, ...]) -> bool:
         pairs = zip(self._backends, access, strict=True)
         return any(not (it.missing or backend.meter.exhausted) for backend, it in pairs)
 
-    async def retrieve(self, query: Query, access: tuple[Access, ...], priority: Priority) -> Retrieved:
+    async def retrieve(self, query: Query, access: tuple[Credentials, ...], priority: Priority) -> Retrieved:
         key = query, access
         if found := self._cache.get(key):
             return found
@@ -69,7 +72,7 @@ class Retriever:
         for backend in self._backends:
             await backend.aclose()
 
-    async def _race(self, query: Query, access: tuple[Access, ...], priority: Priority) -> Retrieved:
+    async def _race(self, query: Query, access: tuple[Credentials, ...], priority: Priority) -> Retrieved:
         started = time.perf_counter()
         candidates = list(zip(self._backends, access, strict=True))
         race = Race(query, priority, [it for it in candidates if not it[1].missing], self._requests)
@@ -87,8 +90,8 @@ class Retriever:
         good = [answer for answer in race.answers if answer.good]
         used = good[:1] if good and self._settings.strategy == "failover" else race.answers
         used = sorted(used, key=lambda answer: self._backends.index(answer.backend))
-        notes = [note for answer in used for note in answer.reply.notes]
-        tips = [tip for answer in used for tip in answer.reply.tips]
+        notes = [str(note) for answer in used for note in answer.reply.notes]
+        tips = [str(tip) for answer in used for tip in answer.reply.tips]
         if any(answer.reply.hits for answer in used) and not any(answer.hits for answer in used):
             notes.append("Results came back, but none is a web page that passes the site and time filters.")
         # That some keyless source is blocked is normal, and nothing that the user can mend.
@@ -98,7 +101,7 @@ class Retriever:
             f"{it.where} was too slow, and is left out." for it in race.stragglers if it.where not in quiet
         ]
         notes += [f"{it.where} is resting after a failure." for it in race.skipped if it.where not in quiet]
-        if keyless := [answer.backend.entry.service.label for answer in used if answer.backend.entry.keyless]:
+        if keyless := [answer.backend.entry.backend.label for answer in used if answer.backend.entry.keyless]:
             tips.append(
                 f"Searched with {' and '.join(keyless)}, a free public service. To use your own, "
                 "set `backend` on DSH's Plugins page, or pass --backend or --endpoint to dsh-sounder."
@@ -121,7 +124,7 @@ class Retriever:
         if len(errors) == 1:
             return errors[0]
         if not all(backend.entry.keyless for backend in self._backends):
-            return AllBackendsFailed("Every search backend failed:", errors)
+            return AllBackendsFailed(joined(["Every search backend failed:"]), errors)
         offline = all(isinstance(error, Unreachable) for error in errors)
         cause = (
             "No network: none could be reached. Check the connection and the proxy"
@@ -129,6 +132,8 @@ class Retriever:
             else "Try again"
         )
         return AllBackendsFailed(
-            f"The free search services all failed. {cause}, or set `backend` to a service of your own.",
+            joined(
+                [f"The free search services all failed. {cause}, or set `backend` to a service of your own."]
+            ),
             errors,
         )

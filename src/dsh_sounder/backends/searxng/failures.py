@@ -1,9 +1,9 @@
 """What each way of failing means on a SearXNG instance, and what to do about it."""
 
-from dsh_sounder.backends.service import redirected
+from dsh_sounder.backends.connection import redirected
 from dsh_sounder.errors import BackendError, BadKey, BadRequest, RateLimited, Unavailable
 from dsh_sounder.net.http import Response
-from dsh_sounder.text import as_text, one_line, shorten
+from dsh_sounder.text.cleaning import as_text, one_line, shorten
 
 _PASS_IP = "add this computer's address to `pass_ip` under [botdetection.ip_lists] in its limiter.toml"
 _LOG_IN = "Write the login as https://user:password@host in `endpoint`, or send it in `headers`."

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from dsh_sounder.backends.searxng.syntax import wakes_a_plugin
 from dsh_sounder.models import Hit
-from dsh_sounder.text import as_text, iso_date, one_line, shorten, without_highlights
+from dsh_sounder.text.cleaning import as_text, iso_date, one_line, shorten, without_highlights
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborNode

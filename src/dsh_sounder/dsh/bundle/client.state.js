@@ -1,4 +1,4 @@
-// The form's traffic: DSH's settings and credentials, and the worker, which is reached through page.js.
+// The form's traffic: DSH's settings and credentials, and the worker, which is reached through form.js.
 window.__ModuleLoader__.load({
   id: 'dsh-sounder',
   chunk: 'client.state.js',

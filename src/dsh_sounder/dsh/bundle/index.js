@@ -1,6 +1,6 @@
 // The bridge: registers the search provider and forwards its calls to the Python worker. It decides nothing.
 
-import { servePage } from './page.js'
+import { serveForm } from './form.js'
 import { KEYS } from './schema.js'
 import { lend } from './services.js'
 import { Worker } from './worker.js'
@@ -66,7 +66,7 @@ export function apply(ctx, config) {
       return next()
     }),
   )
-  attempt(() => servePage(ctx, call))
+  attempt(() => serveForm(ctx, call))
 }
 
 /**

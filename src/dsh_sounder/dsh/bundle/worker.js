@@ -1,4 +1,4 @@
-// Keeps one Python worker alive, and speaks JSON-RPC with it (see ../rpc.py).
+// Keeps one Python worker alive, and speaks JSON-RPC with it (see ../worker/rpc.py).
 
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'

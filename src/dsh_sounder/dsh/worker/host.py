@@ -1,0 +1,83 @@
+"""DSH as a Host, seen from the inside through the bridge."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from dsh_sounder.dsh.profile.host import stored_credential
+from dsh_sounder.dsh.worker.rpc import Json, Peer
+from dsh_sounder.errors import PlanningError, SearchError
+from dsh_sounder.host import Finish, Host, Model, untrusted_address
+from dsh_sounder.models import SearchResult, TokenUsage
+
+
+@dataclass(frozen=True)
+class BridgeHost(Host):
+    """Every call names its request, so that the bridge runs it as the session that is searching."""
+
+    peer: Peer
+    request: int
+    facts: Json  # what the bridge saw when the request began
+
+    def model(self) -> Model:
+        if not (route := self.facts.get("route")):
+            raise PlanningError("this search has no session with a model")
+        return _SessionModel(self, f"{route['provider']}/{route['model']}")
+
+    async def credential(self, name: str) -> str | None:
+        found = await self.ask("credential", {"name": name})
+        # Headless has no credential service, so its store is read here.
+        saved = found.get("saved") if found["hasService"] else stored_credential(name)
+        return saved or found.get("environment")
+
+    async def official_search(self, provider_id: str, query: str, max_results: int) -> SearchResult:
+        found = await self.ask(
+            "official", {"providerId": provider_id, "query": query, "maxResults": max_results}
+        )
+        if found is None:
+            raise SearchError(f"DSH has no search provider `{provider_id}`. Check `officialProviderId`.")
+        try:
+            return msgspec.convert(found, SearchResult)
+        except msgspec.ValidationError as error:
+            raise SearchError(f"its result has an unknown shape ({error}).") from None
+
+    def searxng_address(self) -> str | None:
+        address: str | None = self.facts.get("address")
+        if address is None and self.facts.get("addressAnywhere"):
+            raise untrusted_address()
+        return address
+
+    async def ask(self, method: str, params: Json, **options: Any) -> Any:
+        return await self.peer.ask(method, {**params, "request": self.request}, **options)
+
+
+@dataclass(frozen=True)
+class _SessionModel:
+    host: BridgeHost
+    route: str
+
+    async def stream(self, system: str, prompt: str, max_tokens: int) -> AsyncIterator[str | Finish]:
+        chunks: asyncio.Queue[Json | None] = asyncio.Queue()
+        params = {"system": system, "prompt": prompt, "maxTokens": max_tokens}
+        call = asyncio.ensure_future(self.host.ask("model", params, on_progress=chunks.put_nowait))
+        call.add_done_callback(lambda _: chunks.put_nowait(None))
+        usage: Json = {}
+        reason: Json = {}
+        try:
+            while chunk := await chunks.get():
+                usage, reason = chunk.get("usage") or usage, chunk.get("reason") or reason
+                if chunk["type"] == "text-delta":
+                    yield chunk["text"]
+            await call
+        finally:
+            call.cancel()
+        read = sum(usage.get(part) or 0 for part in ("inputTokens", "cacheReadTokens", "cacheWriteTokens"))
+        yield Finish(TokenUsage(read, usage.get("outputTokens") or 0), reason.get("kind") == "max-tokens")
+        if reason.get("kind") in ("error", "aborted"):
+            # The code and status only: a gateway's message may echo its key.
+            failure = reason.get("failure") or {}
+            cause = " ".join(str(failure[part]) for part in ("code", "status") if failure.get(part))
+            raise PlanningError(f"{self.route} failed ({cause or reason['kind']})")

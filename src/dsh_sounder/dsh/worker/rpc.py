@@ -1,0 +1,79 @@
+"""JSON-RPC 2.0, one message a line, in both directions.
+
+Two notifications extend it: `cancel {id}` withdraws a request, and `progress {id, value}` streams part of
+its answer.
+"""
+
+import asyncio
+import itertools
+import json
+import traceback
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from dsh_sounder.concurrency import Tasks
+from dsh_sounder.errors import SearchError, SounderError
+from dsh_sounder.present import error_text
+
+Json = dict[str, Any]
+_PRODUCT_ERROR, _INTERNAL_ERROR = -32000, -32603
+
+
+class Peer:
+    def __init__(self, write: Callable[[bytes], None], serve: Callable[[int, str, Json], Awaitable[object]]):
+        self._write = write
+        self._serve = serve
+        self._ids = itertools.count(1)
+        self._tasks = Tasks()
+        self._serving: dict[int, asyncio.Task[None]] = {}
+        self._asked: dict[int, tuple[asyncio.Future[Any], Callable[[Any], None] | None]] = {}
+
+    async def ask(self, method: str, params: Json, on_progress: Callable[[Any], None] | None = None) -> Any:
+        number, answer = next(self._ids), asyncio.get_running_loop().create_future()
+        self._asked[number] = answer, on_progress
+        self._send(id=number, method=method, params=params)
+        try:
+            return await answer
+        except asyncio.CancelledError:
+            self._send(method="cancel", params={"id": number})
+            raise
+        finally:
+            del self._asked[number]
+
+    def receive(self, line: bytes) -> None:
+        message = json.loads(line)
+        method, params = message.get("method"), message.get("params") or {}
+        if method == "cancel":
+            if task := self._serving.get(params["id"]):
+                task.cancel()
+        elif method == "progress":
+            if (asked := self._asked.get(params["id"])) and asked[1]:
+                asked[1](params["value"])
+        elif method:
+            number = message["id"]
+            self._serving[number] = self._tasks.start(self._answer(number, method, params))
+            self._serving[number].add_done_callback(lambda _: self._serving.pop(number))
+        elif (asked := self._asked.get(message["id"])) and not asked[0].done():
+            if "error" in message:
+                asked[0].set_exception(SearchError(message["error"]["message"]))
+            else:
+                asked[0].set_result(message.get("result"))
+
+    async def aclose(self) -> None:
+        await self._tasks.aclose()
+
+    async def _answer(self, number: int, method: str, params: Json) -> None:
+        try:
+            self._send(id=number, result=await self._serve(number, method, params))
+        except SounderError as error:
+            self._send(id=number, error={"code": _PRODUCT_ERROR, "message": error_text(error)})
+        except Exception as error:
+            # The place, but not the exception's text, which could quote a key.
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            message = (
+                f"Please report this dsh-sounder bug: {type(error).__name__}, {place.name}:{place.lineno}"
+            )
+            self._send(id=number, error={"code": _INTERNAL_ERROR, "message": message})
+
+    def _send(self, **message: object) -> None:
+        self._write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")

@@ -1,0 +1,75 @@
+"""Whether a whole answer misses its query. A false alarm costs a further search, so doubt counts as no."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
+
+from dsh_sounder.models import Hit, Query
+from dsh_sounder.query.matching import Matcher, opening
+from dsh_sounder.text.tokens import keywords
+
+_MAX_HITS = 50
+_ENOUGH_HITS = 5  # fewer may lack a keyword by chance
+_ENOUGH_KEYWORDS = 4  # in one hit, however long the query is
+_SAMPLED_HITS = 8
+_SAMPLED_CHARACTERS = 100
+_SIGN_IN = r"(?i)\b(?:sign|log)[ _-]?(?:in|on|up)\b|登[录錄入]"
+
+
+def is_off_topic(query: Query, hits: Sequence[Hit], correction: str = "") -> bool:
+    readable = [hit for hit in hits[:_MAX_HITS] if hit.title or hit.snippet]
+    matcher = Matcher(query.terms)
+    if not (readable and matcher.keywords):
+        return False
+    mentioned: set[str] = set()
+    for hit in readable:
+        found = matcher.found_in(hit)
+        mentioned.update(found)
+        if len(found) >= _ENOUGH_KEYWORDS or 2 * len(mentioned) > len(matcher.keywords):
+            return False
+    samples = [opening(hit)[:_SAMPLED_CHARACTERS] for hit in readable[:_SAMPLED_HITS]]
+    scripts = _main_scripts("".join(samples))
+    # A page in another script cannot be expected to hold a keyword, nor any page to repeat a number.
+    expected = [word for word in matcher.keywords if _script(word[0]) in scripts and not word.isdigit()]
+    if not expected:
+        if mentioned or query.sites:
+            return False
+        # SearXNG's engines match words. Unasked, they fill a page with another language only by mistake.
+        unasked = query.language in (None, "all", "auto") and bool(readable[0].engines)
+        full_page = len(readable) >= _ENOUGH_HITS
+        return (unasked and full_page) or _looks_like_junk(readable[:_SAMPLED_HITS], samples)
+    if not mentioned:
+        return True
+    first_word_only = len(expected) > 1 and mentioned == {expected[0]}
+    return len(readable) >= _ENOUGH_HITS and (first_word_only or 4 * len(mentioned) <= len(expected))
+
+
+def _looks_like_junk(hits: Sequence[Hit], samples: Sequence[str]) -> bool:
+    """Without a word to compare: these are front doors, or one site's pages, or about nothing in common."""
+    places = [hit.url.partition("://")[2].partition("/") for hit in hits]
+    doors = sum(
+        not path or bool(re.search(_SIGN_IN, f"{hit.title[:_SAMPLED_CHARACTERS]} {hit.url}"))
+        for hit, (_, _, path) in zip(hits, places, strict=True)
+    )
+    if 2 * doors > len(hits):
+        return True
+    if len(hits) < _ENOUGH_HITS:
+        return False
+    sites = Counter(host for host, _, _ in places)
+    shared = Counter(chain.from_iterable(map(keywords, samples)))
+    return 2 * max(sites.values()) > len(hits) or 2 * max(shared.values(), default=0) < len(hits)
+
+
+def _main_scripts(text: str) -> set[str]:
+    letters: Counter[str] = Counter()
+    for character, count in Counter(text).items():
+        if character.isalpha():
+            # One Chinese character says about as much as three letters.
+            letters[_script(character)] += count * (3 if _script(character) == "cjk" else 1)
+    return {script for script, count in letters.items() if 4 * count >= letters.total()}
+
+
+def _script(character: str) -> str:
+    point = ord(character)
+    return "latin" if point < 0x370 else "cjk" if point >= 0x3000 else f"block {point >> 8}"
