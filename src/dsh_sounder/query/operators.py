@@ -1,9 +1,8 @@
 """Reading `site:` and `-site:` as people and models type them."""
 
 import re
-import unicodedata
 
-from dsh_sounder.text.urls import ascii_host
+from dsh_sounder.text.urls import scope_of
 
 _SITE = "(?:site|ｓｉｔｅ)[:：]"
 _MENTION = re.compile(_SITE, re.IGNORECASE)
@@ -36,7 +35,7 @@ def read_operators(text: str) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
         if not match["scopes"]:
             return match[0]
         try:
-            scopes = [_scope(typed) for typed in re.split("[,，、|]", match["scopes"])]
+            scopes = [scope_of(typed) for typed in re.split("[,，、|]", match["scopes"])]
         except ValueError:
             return match[0]
         (unwanted if match["minus"] else wanted).extend(scopes)
@@ -47,13 +46,3 @@ def read_operators(text: str) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
         return text, (), ()
     terms = " ".join(re.sub(_LEFTOVERS, " ", marked).split())
     return terms, tuple(dict.fromkeys(wanted)), tuple(dict.fromkeys(unwanted))
-
-
-def _scope(typed: str) -> str:
-    address = re.sub("(?i)^https?://", "", unicodedata.normalize("NFKC", typed).replace("。", "."))
-    host, _, path = address.partition("/")
-    path = re.split("[?#]", path)[0]
-    if "*" in path:
-        path = path.partition("*")[0].rpartition("/")[0]
-    path = path.rstrip("/.;'")
-    return ascii_host(host.partition(":")[0].strip("*.")) + (path and f"/{path}")

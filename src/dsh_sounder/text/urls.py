@@ -2,6 +2,7 @@
 
 import base64
 import re
+import unicodedata
 from urllib.parse import SplitResult, parse_qs, quote, unquote, urlsplit
 
 import httpx2
@@ -89,6 +90,17 @@ def ascii_host(host: str) -> str:
     if len(name) > _MAX_HOST_LENGTH or not _HOST.fullmatch(name):
         raise ValueError(host)
     return name.removesuffix(".")
+
+
+def scope_of(typed: str) -> str:
+    """A domain and the path below it, from a name or a pasted address. Raises ValueError if it is neither."""
+    address = re.sub("(?i)^https?://", "", unicodedata.normalize("NFKC", typed).replace("。", "."))
+    host, _, path = address.partition("/")
+    path = re.split("[?#]", path)[0]
+    if "*" in path:
+        path = path.partition("*")[0].rpartition("/")[0]
+    path = path.rstrip("/.;'")
+    return ascii_host(host.partition(":")[0].strip("*.")) + (path and f"/{path}")
 
 
 def _split(url: str) -> SplitResult:
