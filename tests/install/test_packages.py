@@ -22,12 +22,6 @@ from testbed.model import search
 MANIFEST = json.loads((pins.ROOT / "package.json").read_bytes())
 
 
-def pinned():
-    """Each library's requirement and hashes."""
-    entries = (line.split("--hash=") for line in pins.PINS.read_text().replace("\\\n", "").splitlines())
-    return [(Requirement(entry[0].strip()), entry[1:]) for entry in entries]
-
-
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_it_installs_from_an_environment_that_is_then_deleted(dsh, index, searxng, checkout, source, request):
     def run(*command):
@@ -85,23 +79,26 @@ def test_the_dsh_range_has_no_upper_end():
     assert MANIFEST["engines"]["dsh"] == ">=0.1.7-rc.2"
 
 
-def test_every_pin_is_exact_hashed_and_free_of_addresses():
-    assert "://" not in pins.PINS.read_text()
-    for requirement, hashes in pinned():
+@pytest.mark.parametrize("file", pins.FILES.values(), ids=lambda file: file.name)
+def test_every_pin_is_exact_hashed_and_free_of_addresses(file):
+    assert "://" not in file.read_text()
+    for requirement, hashes in pins.pinned(file):
         assert re.fullmatch(r"==[\w.]+", str(requirement.specifier))
         assert hashes
 
 
-def test_the_pins_are_exactly_what_pyproject_needs():
+@pytest.mark.parametrize("group", pins.FILES)
+def test_the_pins_are_exactly_what_pyproject_needs(group):
     if not pins.downloaded():
         programs.missing("the pinned wheels are not here (python -m testbed.pins download)")
     versions = {
         need.name: str(need.specifier).removeprefix("==")
-        for need, _ in pinned()
+        for file in {pins.PINS, pins.FILES[group]}
+        for need, _ in pins.pinned(file)
         if not need.marker or need.marker.evaluate()
     }
     wheels = {canonicalize_name(wheel.name.partition("-")[0]): wheel for wheel in pins.WHEELS.glob("*.whl")}
-    needed, waiting = set(), pins.wanted()
+    needed, waiting = set(), pins.wanted() + pins.wanted(group)
     while waiting:
         need = waiting.pop()
         name = canonicalize_name(need.name)
