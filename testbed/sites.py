@@ -45,7 +45,8 @@ def unreadable(words: str) -> dict[str, Handler]:
         "gzip bomb": as_html(faults.gzip_bomb),
         "reset": faults.reset,
         "huge": faults.status(200, article([text] * 20_000)),
-        "pdf": faults.status(200, article([text]), content_type="application/pdf"),
+        "damaged PDF": faults.status(200, f"%PDF-1.4 {text}", content_type="application/pdf"),
+        "image": faults.status(200, article([text]), content_type="image/png"),
         "binary as HTML": faults.status(200, b"\0" + random.Random(0).randbytes(9000) + text.encode()),
         "damaged gzip": faults.status(200, article([text]), {"Content-Encoding": "gzip"}),
         "not found": faults.status(404, article([text])),
@@ -64,8 +65,7 @@ def unreadable(words: str) -> dict[str, Handler]:
 @functools.cache
 def _hard_page(words: str) -> str:
     """Under the size limit, and many seconds of work for the extractor."""
-    nest = "<div>" * 240 + f"<a href=x>link</a> {words}" + "</div>" * 240
-    return f"<html><body><article>{nest * (4_000_000 // len(nest))}</article></body></html>"
+    return f"<p>{words}</p>" + "<div>" * 400_000 + "</b>" * 400_000  # each end tag is sought in every div
 
 
 _AS_HTML = web.RequestKey("as_html", bool)

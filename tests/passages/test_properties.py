@@ -4,8 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dsh_sounder.models import Hit, Query
-from dsh_sounder.passages.page import Job, Page
-from dsh_sounder.passages.selection import with_passages
+from dsh_sounder.passages.selection import excerpts
 from dsh_sounder.passages.splitting import passages_of
 from dsh_sounder.text.cleaning import one_line
 
@@ -22,10 +21,11 @@ _BITS = [
     "?",
 ]
 texts = st.lists(st.sampled_from(_BITS) | st.text(max_size=20), max_size=12).map("".join)
+with_code = st.lists(texts | st.just("\n```\nlamp = 1\nprint(lamp)\n```\n"), max_size=4).map("".join)
 
 
 def split(text):
-    return passages_of(text, Job(Page("", "", b""), QUERY.terms, "", 40_000, 1))
+    return passages_of(text, QUERY.terms, "")
 
 
 @settings(max_examples=60)
@@ -38,11 +38,14 @@ def test_passages_are_short_and_lose_nothing(text):
 
 
 @settings(max_examples=60)
-@given(st.lists(st.tuples(texts, texts), max_size=5), st.integers(0, 3000))
+@given(st.lists(st.tuples(texts, with_code), max_size=5), st.integers(0, 3000))
 def test_the_snippets_fit_the_budget_and_the_hits_keep_their_order(results, budget):
-    picks = [(QUERY, Hit(f"https://a.example/{at}", snippet=found[0])) for at, found in enumerate(results)]
-    pages = {at: passages for at, (_, text) in enumerate(results) if (passages := split(text))}
-    hits = with_passages(picks, pages, budget)
+    picks = [
+        (QUERY, Hit(f"https://a.example/{at}", snippet=found[0], page=str(at)))
+        for at, found in enumerate(results)
+    ]
+    pages = {str(at): passages for at, (_, text) in enumerate(results) if (passages := split(text))}
+    shown = excerpts(picks, pages, budget)
 
-    assert [hit.url for hit in hits] == [hit.url for _, hit in picks]
-    assert sum(len(hit.snippet) for hit in hits) <= budget
+    assert list(shown) == [hit.page for _, hit in picks]
+    assert sum(len(it.snippet + it.blocks) for it in shown.values()) <= budget

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from dsh_sounder.models import Hit, Query
-from dsh_sounder.passages.page import Passage
+from dsh_sounder.passages.passage import Excerpt, Passage
 from dsh_sounder.passages.scoring import merits
 from dsh_sounder.text.cleaning import share, shorten
 
@@ -17,21 +17,32 @@ _GAP = " … "
 _LOST_BY_REPEATING = 0.9
 
 
-def with_passages(
-    picks: Sequence[tuple[Query, Hit]], pages: Mapping[int, Sequence[Passage]], max_chars: int
-) -> list[Hit]:
-    """`pages` holds the passages of the picks that were read, by index. The others keep their snippets."""
+def excerpts(
+    picks: Sequence[tuple[Query, Hit]], found: Mapping[str, Sequence[Passage]], max_chars: int
+) -> dict[str, Excerpt]:
+    """What to show of each pick, by its `page`, within `max_chars`. An unread one keeps its snippet."""
     hits = [hit for _, hit in picks]
+    pages = {index: found[hit.page] for index, hit in enumerate(hits) if found.get(hit.page)}
     lengths = [len(hit.snippet) for hit in hits]
     for index, page in pages.items():
         lengths[index] = sum(len(passage.text) for passage in page)
     limits = share(lengths, max_chars)
+    # A page that is all code or tables keeps its snippet too.
     kept = {
-        index: shorten(hit.snippet, limits[index]) for index, hit in enumerate(hits) if index not in pages
+        index: shorten(hit.snippet, limits[index])
+        for index, hit in enumerate(hits)
+        if all(passage.is_block for passage in pages.get(index, ()))
     }
-    chosen = _choose(pages, _values(picks, pages), limits, max_chars - sum(map(len, kept.values())))
-    snippets = kept | {index: _joined(texts) for index, texts in chosen.items()}
-    return [replace(hit, snippet=snippets[index]) for index, hit in enumerate(hits)]
+    labels = [f"From {hit.url}:" for hit in hits]
+    budget = max_chars - sum(map(len, kept.values()))
+    chosen = _choose(pages, _values(picks, pages), limits, labels, budget)
+    shown = {}
+    for index, hit in enumerate(hits):
+        passages = [passage for _, passage in sorted(chosen.get(index, {}).items())]
+        blocks = [passage.text for passage in passages if passage.is_block]
+        snippet = kept.get(index) or _joined([passage for passage in passages if not passage.is_block])
+        shown[hit.page] = Excerpt(snippet, "\n".join([labels[index], *blocks]) if blocks else "")
+    return shown
 
 
 def _values(
@@ -52,43 +63,52 @@ def _choose(
     pages: Mapping[int, Sequence[Passage]],
     values: Mapping[int, Mapping[int, float]],
     limits: Sequence[int],
+    labels: Sequence[str],
     budget: int,
-) -> dict[int, dict[int, str]]:
-    """Each page's best passage, then whichever adds most to what has been said."""
-    chosen: dict[int, dict[int, str]] = {}
+) -> dict[int, dict[int, Passage]]:
+    """Each page's best sentences, then whichever passage adds most to what has been said."""
+    chosen: dict[int, dict[int, Passage]] = {index: {} for index in pages}
     said: set[str] = set()
     queue = []
     for index, page in pages.items():
-        first, *others = sorted((-values[index][found.number], index, found.number, found) for found in page)
-        best = first[-1]
-        text = shorten(best.text, limits[index])
-        chosen[index] = {best.number: text}
-        budget -= len(text)
-        said |= best.words
-        if text == best.text:  # otherwise its own end matters more than any other passage
-            queue += others
+        ranked = sorted((-values[index][found.number], index, found.number, found) for found in page)
+        if best := next((found for *_, found in ranked if not found.is_block), None):
+            text = shorten(best.text, limits[index])
+            chosen[index][best.number] = replace(best, text=text)
+            budget -= len(text)
+            said |= best.words
+            if text != best.text:  # its own end matters more than any other passage
+                continue
+        queue += [entry for entry in ranked if entry[-1] is not best]
     heapq.heapify(queue)
 
     # A value only falls as more is said, so only the head of the queue needs another look.
+    labelled = set()
     while queue:
         assumed, index, number, passage = heapq.heappop(queue)
-        adjoins = number - 1 in chosen[index] or number + 1 in chosen[index]
-        cost = len(passage.text) + (0 if adjoins else len(_GAP))
+        if passage.is_block:
+            cost = len(passage.text) + 1 + (0 if index in labelled else len(labels[index]) + 1)
+        else:
+            neighbours = (chosen[index].get(number + step) for step in (-1, 1))
+            cost = len(passage.text) + (0 if any(it and not it.is_block for it in neighbours) else len(_GAP))
         if cost > budget:
             continue
         repeated = len(passage.words & said) / (len(passage.words) or 1)
         value = values[index][number] * (1 - _LOST_BY_REPEATING * repeated**2)
         if value < -assumed:
             heapq.heappush(queue, (-value, index, number, passage))
-        else:
-            chosen[index][number] = passage.text
-            budget -= cost
-            said |= passage.words
+            continue
+        chosen[index][number] = passage
+        budget -= cost
+        said |= passage.words
+        if passage.is_block:
+            labelled.add(index)
     return chosen
 
 
-def _joined(texts: Mapping[int, str]) -> str:
+def _joined(passages: Sequence[Passage]) -> str:
     runs: list[str] = []
-    for number in sorted(texts):
-        runs.append((runs.pop() if number - 1 in texts else "") + texts[number])
+    numbers = {passage.number for passage in passages}
+    for passage in passages:
+        runs.append((runs.pop() if passage.number - 1 in numbers else "") + passage.text)
     return _GAP.join(run.strip() for run in runs)

@@ -1,4 +1,4 @@
-"""Which addresses a result page may be read from. Anyone can put a URL into search results."""
+"""Which addresses a page may be read from. Anyone can put a URL into search results, or before a model."""
 
 import asyncio
 import re
@@ -9,6 +9,8 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 import httpx2
 
 from dsh_sounder.concurrency import in_thread
+from dsh_sounder.messages import say
+from dsh_sounder.pages.document import PageError
 
 Address = IPv4Address | IPv6Address
 
@@ -24,15 +26,11 @@ _PUBLIC_NAME = re.compile(r"(?:[a-z0-9_-]+\.)+(?P<suffix>[a-z][a-z0-9-]*)")
 _LOCAL_SUFFIXES = {"arpa", "corp", "home", "internal", "intranet", "lan", "local", "localdomain", "localhost"}
 
 
-class Refused(Exception):
-    """This page is not read, and the message says why."""
-
-
 async def destinations(url: httpx2.URL, private_hosts: tuple[str, ...], *, proxied: bool) -> list[str]:
     """The hosts to put in the request: checked addresses, or the name where a proxy will resolve it."""
     host = url.raw_host.decode("ascii").removesuffix(".")
     if url.scheme not in ("http", "https") or not host:
-        raise Refused("it is not an http(s) address")
+        raise PageError(say("pages.not_http"))
     if any(f".{host}".endswith(f".{listed}") for listed in private_hosts):
         return [host] if proxied else [str(address) for address in await _resolve(host)]
     with suppress(ValueError):
@@ -40,21 +38,25 @@ async def destinations(url: httpx2.URL, private_hosts: tuple[str, ...], *, proxi
         return [host]
     name = _PUBLIC_NAME.fullmatch(host)
     if not name or name["suffix"] in _LOCAL_SUFFIXES:
-        raise Refused("its host is not a public name, and is not in `privateHosts`")
+        raise _private()
 
     # Over TLS the certificate ties the connection to the public name, wherever the proxy finds it.
     answers = await (_resolve_if_quick(host) if proxied and url.scheme == "https" else _resolve(host))
     addresses = [found for found in answers if not any(found in network for network in _MEANINGLESS)]
     _require_public([found for found in addresses if found not in _FAKE_IP])
     if not addresses and not (proxied and url.scheme == "https"):
-        raise Refused("its host has no address that can be checked")
+        raise PageError(say("pages.unknown_host"))
     # A proxy's rules go by name, and a poisoned local answer would send it to the wrong server.
     return [host] if proxied else [str(address) for address in addresses]
 
 
 def _require_public(addresses: list[Address]) -> None:
     if not all(map(_is_public, addresses)):
-        raise Refused("its address is not public, and its host is not in `privateHosts`")
+        raise _private()
+
+
+def _private() -> PageError:
+    return PageError(say("pages.private"), say("pages.private_fix"))
 
 
 def _is_public(address: Address) -> bool:
@@ -69,7 +71,10 @@ def _is_public(address: Address) -> bool:
 
 async def _resolve(host: str) -> list[Address]:
     """IPv4 first: a broken IPv6 route hangs, and there is no time for a second try."""
-    answers = await in_thread(lambda: socket.getaddrinfo(host, None, type=socket.SOCK_STREAM))
+    try:
+        answers = await in_thread(lambda: socket.getaddrinfo(host, None, type=socket.SOCK_STREAM))
+    except (OSError, UnicodeError):
+        raise PageError(say("pages.unknown_host")) from None
     addresses = dict.fromkeys(ip_address(answer[4][0]) for answer in answers)
     return sorted(addresses, key=lambda address: address.version)
 
@@ -77,5 +82,5 @@ async def _resolve(host: str) -> list[Address]:
 async def _resolve_if_quick(host: str) -> list[Address]:
     try:
         return await asyncio.wait_for(_resolve(host), PROXIED_LOOKUP_SECONDS)
-    except OSError:  # TimeoutError is one
+    except (PageError, TimeoutError):
         return []

@@ -5,21 +5,23 @@ Windows programs such as Jupyter do not have. So each helper is a plain subproce
 """
 
 import asyncio
-import logging
 import pickle
 import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from concurrent import futures
 from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import Empty, PriorityQueue
+from typing import Any, TypeVar
 
 from dsh_sounder.concurrency import in_thread, start_thread
-from dsh_sounder.passages.page import Job, Passage
+from dsh_sounder.messages import say
+from dsh_sounder.pages.document import PageError
 
-log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 _MOST_HELPERS = 8
 _MOST_STARTING = 2
@@ -28,7 +30,7 @@ _IDLE_SECONDS, _SPARE_IDLE_SECONDS = 600, 5
 # An ordinary page takes about 20 ms, so a queue that stands still for this long is behind a hard one.
 _STALL_SECONDS = 0.1
 # The parent's path is handed over whole, because the package may be on it only by insertion.
-_PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from dsh_sounder.passages.helper import serve; serve()"
+_PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from dsh_sounder.pages.helper import serve; serve()"
 
 
 @dataclass(order=True)
@@ -36,8 +38,8 @@ class _Order:
     """The smallest page goes first, as the hard ones are large. One with no job stops a helper."""
 
     size: int = 0
-    job: Job | None = field(default=None, compare=False)
-    outcome: futures.Future[list[Passage]] = field(default_factory=futures.Future, compare=False)
+    job: Callable[[], Any] | None = field(default=None, compare=False)
+    outcome: futures.Future[Any] = field(default_factory=futures.Future, compare=False)
 
 
 @dataclass(eq=False)
@@ -47,7 +49,9 @@ class _Helper:
 
 
 class HelperPool:
-    def __init__(self) -> None:
+    def __init__(self, seconds: float) -> None:
+        """A helper that spends more than `seconds` on one job ends itself."""
+        self._seconds = seconds
         self._orders: PriorityQueue[_Order] = PriorityQueue()
         self._lock = threading.Lock()
         self._helpers: dict[_Helper, futures.Future[None]] = {}
@@ -57,11 +61,11 @@ class HelperPool:
     def warm(self) -> None:
         self._start_helper(1)
 
-    async def run(self, job: Job) -> list[Passage]:
-        """No passages if the helper fails. The caller sets the deadline."""
-        order = _Order(len(job.page.body), job)
+    async def run(self, job: Callable[[], T], size: int) -> T:
+        """The result of a call that can be pickled. The caller sets the deadline."""
+        order = _Order(size, job)
         self._orders.put(order)
-        outcome = asyncio.wrap_future(order.outcome)
+        outcome: asyncio.Future[T] = asyncio.wrap_future(order.outcome)
         try:
             self.warm()
             while not (await asyncio.wait([outcome], timeout=_STALL_SECONDS))[0]:
@@ -103,8 +107,9 @@ class HelperPool:
                 process.kill()
         with self._lock:
             del self._helpers[helper]
-        if not (helper.ready or self._closed):
-            log.warning("Page extraction did not start, so snippets are kept. Reinstall dsh-sounder.")
+            while not (helper.ready or self._helpers or self._orders.empty()):
+                if (outcome := self._orders.get().outcome).set_running_or_notify_cancel():
+                    outcome.set_exception(PageError(say("pages.no_helper"), say("pages.reinstall")))
 
     def _feed(self, helper: _Helper, process: subprocess.Popen[bytes]) -> None:
         assert process.stdin and process.stdout
@@ -117,13 +122,14 @@ class HelperPool:
             if not order.outcome.set_running_or_notify_cancel():
                 continue
             self._moved_at = time.monotonic()
-            passages = []
+            reply = PageError(say("pages.too_hard"))  # unless the helper survives
             try:
-                pickle.dump(order.job, process.stdin)
+                pickle.dump((order.job, self._seconds), process.stdin)
                 process.stdin.flush()
-                passages = pickle.load(process.stdout)
+                reply = pickle.load(process.stdout)
             finally:
-                order.outcome.set_result(passages)
+                failed = isinstance(reply, Exception)
+                (order.outcome.set_exception if failed else order.outcome.set_result)(reply)
 
     def _next_order(self) -> _Order:
         try:

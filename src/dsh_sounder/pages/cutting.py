@@ -1,0 +1,149 @@
+"""The part of a page that one `read` returns."""
+
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from dsh_sounder.errors import QueryError
+from dsh_sounder.messages import say
+from dsh_sounder.pages.document import Document
+from dsh_sounder.pages.page import Page
+from dsh_sounder.text.bm25 import bm25
+from dsh_sounder.text.cleaning import cut_at_word
+from dsh_sounder.text.markdown import Block, blocks, plain
+from dsh_sounder.text.tokens import keywords, tokens
+
+LEAST_CHARS = 200
+
+# DSH's `web_fetch` takes only a URL, so the other parameters can ride on its fragment.
+_FRAGMENT = re.compile(r"read-from=(?P<start>[0-9]{1,9})|read-about=(?P<query>.+)")
+_SECTION_CHARS = 1500
+_SHORT_PAGE_CHARS = 3000
+_WORTH_SHOWING = 0.4  # of the best section's score
+
+
+class _Section(NamedTuple):
+    heading: Block | None  # the last one before its end
+    start: int
+    end: int
+
+
+def document(page: Page, fragment: str, query: str, start: int, max_chars: int) -> Document:
+    """At most `max_chars` characters, with the closing note."""
+    if riding := _FRAGMENT.fullmatch(fragment):
+        start, query = start or int(riding["start"] or 0), query or riding["query"] or ""
+    if start >= len(page.text):
+        raise QueryError(say("pages.past_the_end", length=len(page.text)))
+    whole = Document(page.url, page.text[start:], False, page.title, page.published)
+    if not start and len(page.text) <= (min(max_chars, _SHORT_PAGE_CHARS) if query.strip() else max_chars):
+        return whole
+
+    found, opening = list(blocks(page.text)), ""
+    if query.strip():
+        note = _note(f"Only the sections about the query. All {len(page.text)} characters", 0)
+        if content := _about(query, page.text, found, start, max_chars - len(note)):
+            return Document(page.url, content + note, True, page.title, page.published)
+        opening = "[Nothing on this page matches the query.]\n\n"
+    elif not (start or riding) and (start := page.anchors.get(fragment, 0)):
+        opening = "[From the part that the URL points to. For the top, leave out its #fragment.]\n\n"
+
+    room = max_chars - len(opening)
+    content, end = _piece(page.text, found, start, room)
+    if end == len(page.text):
+        return Document(page.url, opening + content, False, page.title, page.published)
+    what = f"Cut here, of {len(page.text)} characters. The rest"
+    content, end = _piece(page.text, found, start, room - len(_note(what, len(page.text))))
+    return Document(page.url, opening + content + _note(what, end), True, page.title, page.published, end)
+
+
+def _note(what: str, start: int) -> str:
+    return f"\n\n[{what}: start={start}, or add #read-from={start} to the URL.]"
+
+
+def _piece(text: str, found: Sequence[Block], start: int, room: int) -> tuple[str, int]:
+    """The text from `start` that fits `room`, and where the next piece starts."""
+    first = _block_at(found, start)
+    opening = first.parts()[0] if first.start < start < first.end else ""
+    opening = opening if len(opening) < room // 2 and start >= first.start + len(opening) else ""
+    stop = start + max(room - len(opening), 1)
+    if stop >= len(text):
+        return opening + text[start:], len(text)
+
+    starts = [block for block in found if start < block.start <= stop]
+    late = [block for block in starts if block.start - start > room // 2]
+    # At a heading, or else between blocks, unless that wastes the room on one that no piece could hold.
+    whole = late or [block for block in starts[-1:] if len(block.text) < room // 2]
+    if cuts := [block for block in late if block.kind == "heading"] or whole:
+        return opening + text[start : cuts[-1].start].rstrip("\n"), cuts[-1].start
+    closing = (starts[-1] if starts else first).parts()[2][: room // 4]
+    piece = text[start : max(stop - len(closing), start + 1) + 1]
+    line_end = piece.rfind("\n", len(piece) // 2)
+    end = start + (line_end if line_end > 0 else len(cut_at_word(piece, len(piece) - 1)))
+    return opening + text[start:end] + closing, end + (text[end] == "\n")
+
+
+def _about(query: str, text: str, found: Sequence[Block], start: int, room: int) -> str:
+    """The best sections that fit, in the page's order, each under its heading."""
+    wanted = set(keywords(query))
+    sections = [
+        section for section in _sections(text, found, min(_SECTION_CHARS, room // 2)) if section.end > start
+    ]
+    counts = [
+        Counter(
+            tokens(plain(text[it.start : it.end])) + 2 * tokens(plain(it.heading.text) if it.heading else "")
+        )
+        for it in sections
+    ]
+    scores = bm25(
+        [{word: it[word] for word in wanted if word in it} for it in counts], [it.total() for it in counts]
+    )
+    least = _WORTH_SHOWING * max(scores, default=0)
+    chosen = []
+    for index in sorted(range(len(sections)), key=lambda index: -scores[index]):
+        if not scores[index] or scores[index] < least:
+            break
+        heading, begin, end = sections[index]
+        frames = [_block_at(found, at).parts() for at in (begin, end - 1)]
+        cost = end - begin + len(frames[0][0]) + len(frames[1][2]) + len(heading.text if heading else "") + 9
+        if cost <= room:
+            chosen.append(sections[index])
+            room -= cost
+
+    runs: list[_Section] = []
+    for section in sorted(chosen, key=lambda section: section.start):
+        adjoins = runs and runs[-1].end == section.start
+        runs.append(runs.pop()._replace(end=section.end) if adjoins else section)
+    return "\n\n[…]\n\n".join(_shown(text, found, run) for run in runs)
+
+
+def _sections(text: str, found: Sequence[Block], size: int) -> Iterator[_Section]:
+    """They start at headings. A long one is divided between blocks, and a long block between lines."""
+    heading, begin = None, 0
+    for block in found:
+        is_full = block.end - begin > size and not (heading and block.start <= heading.end + 2)
+        if block.start > begin and (block.kind == "heading" or is_full):
+            yield _Section(heading, begin, block.start)
+            begin = block.start
+        heading = block if block.kind == "heading" else heading
+        while block.end - max(begin, block.start) > 2 * size:
+            at = max(begin, block.start)
+            end = text.rfind("\n", at + size // 2, at + size) + 1 or at + len(
+                cut_at_word(text[at : at + size + 1], size)
+            )
+            yield _Section(heading, begin, end)
+            begin = end
+    yield _Section(heading, begin, len(text))
+
+
+def _shown(text: str, found: Sequence[Block], section: _Section) -> str:
+    heading, start, end = section
+    first, last = _block_at(found, start), _block_at(found, end - 1)
+    title = f"{heading.text}\n\n" if heading and heading.start < start else ""
+    opening = first.parts()[0] if start > first.start else ""
+    return title + opening + text[start:end].strip("\n") + (last.parts()[2] if end < last.end else "")
+
+
+def _block_at(found: Sequence[Block], offset: int) -> Block:
+    return found[max(bisect_right(found, offset, key=lambda block: block.start) - 1, 0)]

@@ -1,0 +1,86 @@
+"""What a page says of itself: its title, its date, and whether it is an article."""
+
+import re
+from typing import NamedTuple
+
+from dsh_sounder.pages.dom import Dom
+from dsh_sounder.text.cleaning import iso_date, one_line
+
+_LONGEST_TITLE = 300
+_DATE_NAMES = (
+    *("article:published_time", "datepublished", "og:published_time", "og:release_date", "pubdate"),
+    *("publishdate", "publish_date", "publish-date", "citation_publication_date", "citation_date"),
+    *(
+        "dc.date.issued",
+        "dcterms.issued",
+        "dc.date",
+        "bytedance:published_time",
+        "firstpublishedtime",
+        "date",
+    ),
+)
+_DAY = re.compile(r"((?:19|20)\d\d) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?)")
+# Patterns, since pages' JSON-LD is often not valid JSON.
+_LINKED_DATE = re.compile(r'"(?:datePublished|pubDate)"\s*:\s*"([^"]{8,40})"')
+_LINKED_ARTICLE = re.compile(r'"@type"\s*:[\s\[]*"(?:\w*NewsArticle|Article|BlogPosting)"')
+_LINKED_THREAD = re.compile(r"DiscussionForumPosting|QAPage")
+_FORUM_SOFTWARE = re.compile(r"discourse|discuz|phpbb|vbulletin|xenforo|flarum|nodebb", re.IGNORECASE)
+_THREAD_URL = re.compile(
+    r"[/.](?:forums?|bbs|discuss\w*|issues?|pull|merge_requests|bugs?|show_bug|questions?|(?:show|view)?threads?"
+    r"|(?:view)?topics?|t|comments)\b"
+)
+
+
+class Metadata(NamedTuple):
+    title: str
+    published: str | None
+    is_article: bool  # under one, comments are noise. Elsewhere, as in a bug report, they hold the answers.
+    is_thread: bool
+    base: str
+    refresh: str
+    asks_password: bool
+
+
+def metadata(dom: Dom, url: str) -> Metadata:
+    named: dict[str, str] = {}
+    base, heading, asks_password, is_thread = "", "", False, bool(_THREAD_URL.search(url))
+    for node in dom.root.walk():
+        if node.tag == "meta":
+            name = node.get("property") or node.get("name") or node.get("itemprop") or node.get("http-equiv")
+            named.setdefault(name.lower(), node.get("content"))
+        elif node.tag == "h1" and not heading:
+            heading = one_line(node.text()).rstrip("¶#")
+        elif node.tag == "base":
+            base = base or node.get("href")
+        elif node.tag == "input":
+            asks_password |= node.get("type").lower() == "password"
+        elif node.get("itemprop") == "datePublished" or (node.tag == "time" and "pubdate" in node.attributes):
+            named.setdefault("datepublished", node.get("datetime") or node.get("content") or node.text())
+        elif _LINKED_THREAD.search(node.get("itemtype")):
+            is_thread = True
+    linked = " ".join(node.text() for node in dom.unseen if "ld+json" in node.get("type"))
+    is_thread |= bool(_LINKED_THREAD.search(linked) or _FORUM_SOFTWARE.search(named.get("generator", "")))
+    is_article = named.get("og:type", "").lower() == "article" or bool(_LINKED_ARTICLE.search(linked))
+
+    tab = next((node.text() for node in dom.unseen if node.tag == "title"), "")
+    title = one_line(named.get("og:title") or tab) or heading
+    if len(heading) > len(title) / 2 and heading in title:  # the rest is the site's name
+        title = heading
+    dates = [named.get(_DATE_NAMES[0], ""), *_LINKED_DATE.findall(linked)[:1], *map(named.get, _DATE_NAMES)]
+    published = next(filter(None, map(_date, filter(None, dates))), None)
+    refresh = named.get("refresh", "")
+    return Metadata(
+        title[:_LONGEST_TITLE],
+        published,
+        is_article and not is_thread,
+        is_thread,
+        base,
+        refresh,
+        asks_password,
+    )
+
+
+def _date(text: str) -> str | None:
+    day = _DAY.search(text)
+    found = iso_date(text) or (day and iso_date("{}-{:0>2}-{:0>2}".format(*day.groups())))
+    return found if found and found >= "1971" else None  # an unset date shows as the year 1 or 1970

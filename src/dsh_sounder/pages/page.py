@@ -1,0 +1,28 @@
+"""The values that pass between the fetcher, the helper processes and the reader."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Format = Literal["html", "pdf", "text"]
+
+
+class Download(Struct, frozen=True):
+    url: str
+    format: Format
+    content_type: str
+    body: bytes
+
+
+class Redirect(Struct, frozen=True):
+    url: str
+
+
+class Page(Struct, frozen=True):
+    """A whole page as Markdown."""
+
+    url: str
+    text: str
+    title: str | None = None
+    published: str | None = None  # ISO 8601
+    anchors: dict[str, int] = {}  # where in `text` each URL fragment points

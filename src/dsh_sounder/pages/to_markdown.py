@@ -1,0 +1,278 @@
+"""An element as Markdown, in few tokens: links, code, tables and lists stay; images and emphasis go."""
+
+import re
+from collections.abc import Callable
+from urllib.parse import urljoin
+
+from dsh_sounder.pages.dom import BLOCKS, HEADINGS, Node
+from dsh_sounder.text.cleaning import one_line
+from dsh_sounder.text.markdown import escaped, fenced, inert_lines, printable
+from dsh_sounder.text.urls import citable
+
+_DEEPEST_INDENT = 12
+_WIDEST_SPAN = 20
+_BREAK = "\0"  # a <br>, until white space is collapsed. The parser lets no such character through.
+_LANGUAGE = re.compile(
+    r"(?:\blang(?:uage)?-|\bhighlight-(?:source-)?|\bbrush: ?)(?!default|none|text)([\w+#]{1,20})"
+)
+_FORMULA_IMAGE = re.compile(r"math|tex\b|equation|formula|emoji", re.IGNORECASE)
+_STRUCK = re.compile(r"line-through")
+
+
+class Writer:
+    """`text` is the Markdown, and `anchors` says where in it each id lies."""
+
+    def __init__(self, root: Node, url: str, base: str) -> None:
+        self._url, self._base = url, base
+        self._parts: list[str] = []
+        self._length = 0
+        self._line: list[str] = []
+        self._indent = ""
+        self._marker = ""  # what the next paragraph starts with, in place of the indent
+        self._language = ""
+        self.anchors: dict[str, int] = {}
+        self._block(root)
+        self._flush()
+        self.text = "".join(self._parts)
+
+    def _add(self, block: str, separator: str = "\n\n") -> None:
+        block = separator + block if self._parts else block
+        self._parts.append(block)
+        self._length += len(block)
+
+    def _flush(self) -> None:
+        """Ends the paragraph."""
+        if not self._line:
+            return
+        lines = filter(None, map(one_line, "".join(self._line).split(_BREAK)))
+        self._line = []
+        if text := inert_lines("\n".join(lines)):
+            tight = self._marker and self._parts and re.match(r"\n*[ >]*(?:-|\d+\.) ", self._parts[-1])
+            start, self._marker = self._marker or self._indent, ""
+            self._add(start + text.replace("\n", "\n" + self._indent), "\n" if tight else "\n\n")
+
+    def _block(self, node: Node) -> None:
+        tag = node.tag
+        if tag in BLOCKS:
+            self._flush()
+        self._note_anchor(node)
+        language = self._language
+        if named := _LANGUAGE.search(node.get("class")):
+            self._language = named[1]
+        if tag == "pre" or (tag == "code" and node.has_blocks):
+            self._code(node)
+        elif tag in HEADINGS and not any(it.tag in ("p", "pre", "table") for it in node.walk()):
+            if text := self._flat(node):
+                self._marker = ""
+                self._add(f"{'#' * int(tag[1])} {text}")
+        elif tag == "table" and (rows := _data_rows(node)):
+            self._table(node, rows)
+        elif tag in ("ul", "ol"):
+            self._list(node)
+        elif tag == "blockquote":
+            self._indented(node, "> ", "> ")
+        elif tag == "a" and (target := self._target(node)):
+            self._children(node)  # a card: one link around several blocks
+            self._line.append(f"[link]({target})")
+        else:
+            self._children(node)
+        self._language = language
+        if tag in BLOCKS:
+            self._flush()
+
+    def _children(self, node: Node) -> None:
+        for child in node.children:
+            if isinstance(child, Node) and (child.has_blocks or child.tag in BLOCKS):
+                self._block(child)
+            elif isinstance(child, Node) and child.tag == "code" and _is_listing(child, node):
+                self._flush()
+                self._code(child)
+            else:
+                self._line.append(self._inline(child))
+
+    def _list(self, node: Node) -> None:
+        number = int(first) if re.fullmatch("[0-9]{1,9}", first := node.get("start")) else 1
+        for child in node.children:
+            if isinstance(child, Node) and child.tag == "li":
+                marker = f"{number}. " if node.tag == "ol" else "- "
+                self._note_anchor(child)
+                self._indented(child, marker, " " * len(marker))
+                number += 1
+            else:
+                self._children(Node("div", {}, [child]))
+
+    def _indented(self, node: Node, marker: str, step: str) -> None:
+        self._flush()
+        outer = self._indent
+        self._marker = (self._marker or outer)[:_DEEPEST_INDENT] + marker
+        self._indent = outer[:_DEEPEST_INDENT] + step
+        self._children(node)
+        self._flush()
+        self._indent, self._marker = outer, ""
+
+    def _code(self, node: Node) -> None:
+        """Never indented, even in a list, so that it can be copied as it stands."""
+        self._flush()
+        pieces: list[str] = []
+        _code_text(node, pieces)
+        if code := printable("".join(pieces)).replace("\xa0", " ").rstrip().lstrip("\n"):
+            named = _LANGUAGE.search(" ".join(it.get("class") for it in (node, *node.elements()[:1])))
+            self._add(fenced(code, named[1] if named else self._language))
+
+    def _table(self, node: Node, rows: list[list[Node]]) -> None:
+        for caption in node.elements():
+            if caption.tag == "caption":
+                self._block(caption)
+        lines: list[list[str]] = []
+        spanning: dict[int, tuple[int, str]] = {}  # by column: the last row that a cell reaches, and its text
+        for number, row in enumerate(rows):
+            cells: list[str] = []
+            for cell in row:
+                while spanning.get(len(cells), (-1, ""))[0] >= number:
+                    cells.append(spanning[len(cells)][1])
+                text = self._flat(cell).replace("|", "\\|")
+                for place in range(_span(cell, "colspan", _WIDEST_SPAN)):
+                    if (height := _span(cell, "rowspan", len(rows))) > 1 and len(cells) < _WIDEST_SPAN:
+                        spanning[len(cells)] = number + height - 1, "" if place or len(text) > 40 else text
+                    cells.append("" if place else text)
+            if any(cells):
+                lines.append(cells)
+        if lines:
+            width = max(map(len, lines))
+            lines[:1] = [lines[0] + [""] * (width - len(lines[0])), ["---"] * width]
+            self._add("\n".join(f"| {' | '.join(cells)} |" for cells in lines))
+
+    def _flat(self, node: Node) -> str:
+        return one_line("".join(map(self._inline, node.children)).replace(_BREAK, " "))
+
+    def _inline(self, node: Node | str) -> str:
+        if isinstance(node, str):
+            return escaped(node)
+        tag = node.tag
+        self._note_anchor(node)
+        if tag == "br":
+            return _BREAK
+        if tag == "img":
+            is_text = _FORMULA_IMAGE.search(f"{node.get('class')} {node.get('src')[:200]}")
+            return escaped(node.get("alt")) if is_text else ""
+        if tag == "math" and (formula := _tex(node)):
+            return f"${escaped(formula)}$"
+        if tag in ("code", "kbd", "tt", "samp", "pre") and all(
+            it.tag not in ("sup", "sub") for it in node.walk()
+        ):
+            return _around(node.text(), _code_span)
+        text = "".join(map(self._inline, node.children))
+        if tag in ("sup", "sub"):
+            return _around(text, lambda inner: _script(inner, "^" if tag == "sup" else "_"))
+        if tag in ("del", "s", "strike") or _STRUCK.search(node.get("style") + node.get("class")):
+            return _around(text, lambda inner: f"~~{inner}~~")
+        if tag in ("msup", "msub", "mfrac") and len(parts := node.elements()) == 2:
+            mark = {"msup": "^", "msub": "_", "mfrac": "/"}[tag]
+            return escaped(_grouped(one_line(parts[0].text())) + mark + _grouped(one_line(parts[1].text())))
+        if tag == "a" and (target := self._target(node)):
+            return _around(text.replace(_BREAK, " "), lambda label: _link(label, target))
+        if tag == "a" and text.strip() in ("#", "¶", "§", "\u200b"):
+            return ""
+        return f" {text} " if tag in BLOCKS else text
+
+    def _target(self, link: Node) -> str | None:
+        """A link's absolute address, unless it stays on this page or is not one for the web."""
+        href = link.get("href").strip()
+        if not href or href.startswith("#"):
+            return None
+        try:
+            target = citable(urljoin(self._base, href))
+        except ValueError:
+            return None
+        return target if target and target.partition("#")[0] != self._url else None
+
+    def _note_anchor(self, node: Node) -> None:
+        if node.attributes and (name := node.get("id") or (node.tag == "a" and node.get("name"))):
+            self.anchors.setdefault(name, self._length + 2 * bool(self._length))
+
+
+def _around(text: str, mark: Callable[[str], str]) -> str:
+    """Marks the words, and leaves the white space outside."""
+    if not (inner := text.strip()):
+        return text
+    return " " * text[0].isspace() + mark(inner) + " " * text[-1].isspace()
+
+
+def _link(label: str, target: str) -> str:
+    if "](" in label or label.count("[") != label.count("]") or label.endswith("\\"):
+        return label
+    return target if label.rstrip("/") == target.rstrip("/") else f"[{label}]({target})"
+
+
+def _code_span(code: str) -> str:
+    if "`" not in code:
+        return f"`{code}`"
+    ticks = "`" * (1 + max(map(len, re.findall("`+", code))))
+    return f"{ticks} {code} {ticks}"
+
+
+def _script(text: str, mark: str) -> str:
+    """A power or an index. Footnote marks and the endings of `1st` and `2nd` need no sign."""
+    return text if re.fullmatch(r"\[.*|st|nd|rd|th|[®™©*†]", text) else mark + _grouped(text)
+
+
+def _grouped(text: str) -> str:
+    return text if re.fullmatch(r"[-−+]?\w+|\(.*\)|[-−+]", text) else f"({text})"
+
+
+def _tex(math: Node) -> str:
+    sources = (it.text() for it in math.walk() if it.tag == "annotation" and "tex" in it.get("encoding"))
+    return one_line(math.get("alttext") or next(sources, ""))
+
+
+def _is_listing(code: Node, parent: Node) -> bool:
+    """Some sites put whole programs in <code>, with no <pre>."""
+    if any(it.tag == "br" for it in code.elements()):
+        return True
+    alone = len(parent.children) <= 3 and all(
+        it is code or (isinstance(it, str) and it.isspace()) for it in parent.children
+    )
+    return alone and parent.tag == "div" and "\n" in code.text().strip()
+
+
+def _code_text(node: Node, pieces: list[str]) -> None:
+    """Highlighters end a line with a newline, a <br>, or the end of a block."""
+    for child in node.children:
+        if isinstance(child, str):
+            pieces.append(child)
+        elif child.tag == "br":
+            pieces.append("\n")
+        elif child.tag != "button":
+            count = len(pieces)
+            pieces += ["^"] * (child.tag == "sup")
+            _code_text(child, pieces)
+            if (
+                child.tag in BLOCKS
+                and child.tag != "td"
+                and not (len(pieces) > count and pieces[-1].endswith("\n"))
+            ):
+                pieces.append("\n")
+
+
+def _data_rows(table: Node) -> list[list[Node]]:
+    """Its cells, row by row. None if the table only lays out the page, or holds code that needs its lines."""
+    for node in table.walk():
+        if node is not table and (
+            node.tag in ("table", "h1", "h2") or (node.tag == "pre" and "\n" in node.text().strip())
+        ):
+            return []
+    rows = [
+        [it for it in row.elements() if it.tag in ("td", "th")] for row in table.walk() if row.tag == "tr"
+    ]
+    cells = [cell for row in rows for cell in row]
+    sizes = [len(cell.text().strip()) for cell in cells]
+    if sum(sizes) < 0.9 * len("".join(table.text().split())) - 200:  # text lies outside the cells
+        return []
+    has_header = any(cell.tag == "th" for cell in cells)
+    is_grid = len(rows) > 1 and len(cells) > len(rows) and (has_header or max(sizes) < 600)
+    return rows if is_grid or (len(cells) > 1 and max(sizes) < 80) else []
+
+
+def _span(cell: Node, name: str, most: int) -> int:
+    value = cell.get(name)
+    return min(max(int(value), 1), most) if value and re.fullmatch("[0-9]{1,4}", value) else 1
