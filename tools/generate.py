@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 import click
-import msgspec
 from msgspec import inspect
 
 from dsh_sounder.backends import backend_named
 from dsh_sounder.settings import BackendName, BackendSettings, RerankSettings, Settings
 from dsh_sounder.settings.declared import NETWORK_SETTINGS
-from dsh_sounder.settings.section import Option
+from dsh_sounder.settings.section import Option, plain
 from dsh_sounder.version import __version__
 
 ROOT = Path(__file__).parents[1]
@@ -112,7 +111,7 @@ def _default(found: Option) -> object:
     """Without the version number, so that a release changes none of these files."""
     if isinstance(found.default, str):
         return found.default.replace(__version__, "<version>") or None
-    return None if found.default in ((), {}) else msgspec.to_builtins(found.default)
+    return None if found.default in ((), {}) else plain(found.default)
 
 
 def services() -> dict[str, dict[str, str | None]]:

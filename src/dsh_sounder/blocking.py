@@ -1,20 +1,38 @@
 """One search, for programs that are not async."""
 
 import asyncio
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import ParamSpec, Protocol, cast, overload
 
 from dsh_sounder.models import SearchResult
 from dsh_sounder.settings import Settings
 from dsh_sounder.sounder import Sounder
 
+_Keywords = ParamSpec("_Keywords")
 
+
+class _Search(Protocol[_Keywords]):
+    @overload
+    def __call__(self, query: str, *args: _Keywords.args, **values: _Keywords.kwargs) -> SearchResult: ...
+
+    @overload
+    def __call__(self, query: str, settings: Settings | None) -> SearchResult: ...
+
+
+def _with_keywords_of(_: Callable[_Keywords, Settings]) -> Callable[[object], _Search[_Keywords]]:
+    """Lets a type checker see the settings as keywords, without a second list of them."""
+    return lambda function: cast(_Search[_Keywords], function)
+
+
+@_with_keywords_of(Settings)
 def search(query: str, settings: Settings | None = None, **values: object) -> SearchResult:
     """Settings come as a `Settings`, or as keywords."""
     if settings and values:
         raise TypeError("Give either a Settings or keywords.")
 
     async def once() -> SearchResult:
-        async with Sounder(settings or Settings(**values)) as sounder:
+        async with Sounder(settings or Settings.parse(values)) as sounder:
             return await sounder.search(query)
 
     if _loop_is_running():  # as in a notebook

@@ -3,10 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dsh_sounder import Settings, SettingsError, search
+from dsh_sounder.backends.keyless import KEYLESS
 from dsh_sounder.host import LocalHost
 from dsh_sounder.settings.resolve import resolve_backends
-
-KEYLESS = ["tavily_keyless", "ddgs", "bing"]
 
 
 def chosen(**settings):
@@ -96,7 +95,7 @@ def test_any_sign_of_searxng_keeps_a_query_from_keyless(sign):
 def test_keyless_needs_the_absence_of_every_sign(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("TAVILY_API_KEY", "sits-there")
-    assert chosen() == KEYLESS
+    assert chosen() == list(KEYLESS)
     for unclear in ({"apiKeyEnv": "TAVILY_API_KEY"}, {"backends": []}):
         with pytest.raises(SettingsError, match="backend"):
             chosen(**unclear)

@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dsh_sounder.dsh.form.edits import Edits
-from dsh_sounder.dsh.form.messages import in_chinese
 from dsh_sounder.settings import Settings
 from tools.generate import declared_options
 
@@ -31,7 +30,7 @@ def test_typed_text_becomes_clean_values():
         "endpoint": "http://127.0.0.1:8888",
         "maxQueries": 5,
         "searchTimeoutMs": 8000,
-        "engines": ("bing", "baidu"),
+        "engines": ["bing", "baidu"],
         "engineWeights": {"bing": 2, "baidu": 0.5},
         "language": None,
         "timeRange": None,
@@ -130,7 +129,7 @@ def test_a_proxy_login_that_was_written_by_hand_does_not_stop_reordering():
 
 @pytest.mark.parametrize("path", declared_options())
 def test_what_each_setting_expects_can_be_said_in_chinese(path):
-    assert in_chinese(f"must be {declared_options()[path].expects}.").startswith("应")
+    assert declared_options()[path].refusal().problem.render("zh").startswith("应")
 
 
 TYPED_KEYS = [path for path in declared_options() if not path.startswith(("backends", "rerank"))]
@@ -146,7 +145,7 @@ def test_any_typing_is_explained_in_chinese_or_tidied_for_good(typed):
     edits = Edits({}, typed)
     for problem in edits.problems:
         assert problem.field in typed
-        assert not in_chinese(problem.problem).endswith(".")
-        assert "must" not in in_chinese(problem.problem)
+        assert not problem.problem.render("zh").endswith(".")
+        assert "must" not in problem.problem.render("zh")
     if not edits.problems:
         assert Edits({}, edits.changes).changes == edits.changes

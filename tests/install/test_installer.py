@@ -275,7 +275,8 @@ def test_it_names_a_command_that_outlasts_its_own_environment(dsh):
 def test_an_address_alone_says_whose_address_it_became(cli):
     assert f"Backend: searxng at {ADDRESS}.\n" in install(cli, "--endpoint", ADDRESS)
     assert "Backend: tavily.\n" in install(cli, "--backend", "tavily")
-    assert f"tavily at {ADDRESS}. If that address is a SearXNG" in install(cli, "--endpoint", ADDRESS)
+    assert "add --backend searxng" in install(cli, "--endpoint", ADDRESS, status=2)
+    assert f"tavily at {ADDRESS}" in install(cli, "--backend", "tavily", "--endpoint", ADDRESS)
 
 
 def test_a_pin_that_the_page_wrote_does_not_outlive_the_plugin(dsh, cli, patch):

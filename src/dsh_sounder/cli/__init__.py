@@ -7,6 +7,7 @@ from importlib import import_module
 import click
 
 from dsh_sounder.errors import QueryError, SettingsError, SounderError
+from dsh_sounder.messages import say, user_language
 from dsh_sounder.version import __version__
 
 _MODULES = {
@@ -31,7 +32,9 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except SounderError as error:
-            click.echo(f"{click.style('Error:', fg='red', bold=True)} {error}", err=True)
+            language = user_language()
+            heading = click.style(say("flags.error").render(language), fg="red", bold=True)
+            click.echo(f"{heading} {error.message.render(language)}", err=True)
             ctx.exit(2 if isinstance(error, SettingsError | QueryError) else 1)
 
 

@@ -7,16 +7,16 @@ from typing import Any
 
 import click
 
-from dsh_sounder.cli.options import apply_flags, setting_options
+from dsh_sounder.cli.options import setting_options
 from dsh_sounder.dsh.bootstrap import COMMAND, FOLDER, SetupError
 from dsh_sounder.dsh.install import installer
 from dsh_sounder.dsh.install.installer import Installation, NoWebTools, Outcome
-from dsh_sounder.dsh.profile.home import dsh_home
 from dsh_sounder.dsh.profile.profiles import Profile, all_profiles
 from dsh_sounder.errors import SettingsError, SounderError
-from dsh_sounder.host import ADDRESS_VARIABLE, read_env_file
+from dsh_sounder.host import ADDRESS_VARIABLE, dsh_home, read_env_file
 from dsh_sounder.net.routes import shown
 from dsh_sounder.settings import Settings
+from dsh_sounder.settings.changes import overlaid
 from dsh_sounder.version import __version__
 
 _profile_option = click.option(
@@ -37,7 +37,7 @@ def install(names: tuple[str, ...], flags: dict[str, Any]) -> None:
     with _file_errors():
         for profile in _profiles(names) or [Profile("web"), Profile("headless")]:
             try:
-                installations.append(Installation(profile, lambda config: apply_flags(config, flags)))
+                installations.append(Installation(profile, lambda config: overlaid(config, flags)))
             except NoWebTools as reason:
                 if names:
                     raise

@@ -1,43 +1,38 @@
 """The options that several commands share, and the settings that they add up to."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
-import httpx2
 
 from dsh_sounder.errors import SettingsError
-from dsh_sounder.host import Host, LocalHost
-from dsh_sounder.settings import BackendSettings, Settings, normalize
-from dsh_sounder.settings.declared import NETWORK_SETTINGS
+from dsh_sounder.host import Host, dsh_home
+from dsh_sounder.messages import Message, say, user_language
+from dsh_sounder.settings import Settings, normalize
+from dsh_sounder.settings.changes import choose_backends, overlaid
 
 Command = Callable[..., Any]
 
 _FLAGS = (
     *("backend", "endpoint", "api_key_env", "engines", "categories", "language", "time_range", "safe_search"),
     *("max_results", "search_timeout_ms", "allow_domains", "block_domains", "passages", "max_chars"),
-    *(
-        "proxy",
-        "ca_file",
-        "api_path",
-        "user_agent",
-        "monthly_limit",
-        "session_planning",
-        "max_queries",
-        "no_route",
-    ),
+    *("proxy", "ca_file", "api_path", "user_agent", "monthly_limit", "session_planning", "max_queries"),
+    *("no_route", "page_timeout_ms", "prefetch", "private_hosts", "store"),
 )
 _FLAG_ALIASES = {"endpoint": ("--base-url",), "search_timeout_ms": ("--timeout-ms",), "max_results": ("-n",)}
-_TIED_TO_BACKEND = ("endpoint", "headers", "apiKeyEnv")
+
+
+def spoken(message: Message) -> str:
+    """A message in the language of the person at the terminal."""
+    return message.render(user_language())
 
 
 def source_options(command: Command) -> Command:
-    profile = click.option(
-        "--profile", metavar="P", help="Take the settings and saved keys from a DSH profile."
-    )
-    config = click.option("--config", type=click.Path(path_type=Path), help="A YAML file of settings.")
+    profile = click.option("--profile", metavar="P", help=spoken(say("flags.profile")))
+    config = click.option("--config", type=click.Path(path_type=Path), help=spoken(say("flags.config")))
     return config(profile(command))
 
 
@@ -49,77 +44,65 @@ def setting_options(command: Command) -> Command:
         given = {Settings.options[name].key: arguments.pop(name) for name in (*_FLAGS, "debug")}
         return command(**arguments, flags={key: value for key, value in given.items() if value is not None})
 
-    decorated = click.option("--debug/--no-debug", default=None, help=Settings.options["debug"].help)(collect)
+    decorated = click.option("--debug/--no-debug", default=None, help=_help("debug"))(collect)
     for name in reversed(_FLAGS):
         spellings = ("--" + name.replace("_", "-"), *_FLAG_ALIASES.get(name, ()), name)
-        decorated = click.option(*spellings, help=Settings.options[name].help.replace("`", ""))(decorated)
+        decorated = click.option(*spellings, help=_help(name))(decorated)
     return decorated
 
 
-def apply_flags(values: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
-    """Flags win. One backend's address, headers and key never carry over to another."""
-    dropped = set(flags)
-    if {"backend", "endpoint"} & flags.keys():
-        dropped.add("backends")
-    if "backend" in flags and _service(flags) != _service(values):
-        dropped.update(_TIED_TO_BACKEND)
-        if _service(flags) == "auto":
-            dropped.update(
-                found.key for name, found in BackendSettings.options.items() if name not in NETWORK_SETTINGS
-            )
-    kept = {key: value for key, value in values.items() if _key(key) not in dropped}
-    if "endpoint" in flags and _moves(values, flags):
-        kept = {
-            key: _without_secrets(value) if _key(key) == "headers" else value for key, value in kept.items()
-        }
-    return {**kept, **flags}
+def _help(name: str) -> str:
+    return spoken(Settings.options[name].help).replace("`", "")
 
 
-def _moves(values: Mapping[str, Any], flags: Mapping[str, Any]) -> bool:
-    written = [value for key, value in (*values.items(), *flags.items()) if _key(key) == "endpoint" and value]
-    try:
-        urls = [httpx2.URL(normalize.address(value)) for value in written]
-    except (TypeError, ValueError):
-        return True
-    return len({(url.scheme, url.netloc) for url in urls}) > 1
+@dataclass(frozen=True)
+class _CommandHost(Host):
+    """For a command that has already looked at the profiles, or was told not to."""
+
+    reason: Message | None = None
+
+    def points_elsewhere(self) -> Message | None:
+        return self.reason
 
 
-def _without_secrets(headers: object) -> object:
-    if not isinstance(headers, Mapping):
-        return headers
-    return {
-        name: value
-        for name, value in headers.items()
-        if not (
-            normalize.SECRET_HEADER.search(str(name)) or normalize.CREDENTIAL_REFERENCE.search(str(value))
-        )
-    }
+def load(
+    config: Path | None, profile: str | None, flags: Mapping[str, Any], *, serving: bool = False
+) -> tuple[Settings, Host]:
+    """Flags over the file, over the profile, or with neither over what the installed profiles agree on.
 
-
-def _key(written: str) -> str:
-    try:
-        return Settings.option_named(written).key
-    except SettingsError:
-        return written  # reported when the settings are read
-
-
-def _service(values: Mapping[str, Any]) -> str:
-    keyed = {_key(key): value for key, value in values.items()}
-    named = str(keyed.get("backend") or "auto").strip().lower()
-    return "searxng" if named == "auto" and ("endpoint" in keyed or "headers" in keyed) else named
-
-
-def load(config: Path | None, profile: str | None, flags: Mapping[str, Any]) -> tuple[Settings, Host]:
+    A command that is `serving` may lack the user's environment, so it never assumes `keyless`.
+    """
     if config and profile:
-        raise click.UsageError("Give --config or --profile, not both.")
-    if profile is not None:
-        from dsh_sounder.dsh.profile.host import ProfileHost, row_settings
-        from dsh_sounder.dsh.profile.profiles import profile_config
+        raise SettingsError("", say("flags.config_and_profile"))
+    # It is the default, and must not undo what a file names.
+    flags = {
+        key: value for key, value in flags.items() if (key, normalize.word(value)) != ("backend", "auto")
+    }
+    settings, host = (
+        _from_file(config, flags) if config else _from_dsh(profile, flags) or _from_file(None, flags)
+    )
+    if serving:
+        choose_backends(settings, _CommandHost(say("settings.server_needs_backend")))
+    return settings, host
 
-        host = ProfileHost()
-        return row_settings(apply_flags(profile_config(profile), flags), host), host
-    if config:
+
+def _from_file(path: Path | None, flags: Mapping[str, Any]) -> tuple[Settings, Host]:
+    saved = {}
+    if path:
         from dsh_sounder.settings.files import read_settings_file
 
-        flags = apply_flags(read_settings_file(config), flags)
-    return Settings.parse(flags), LocalHost()
+        saved = read_settings_file(path)
+    return Settings.parse(overlaid(saved, flags)), _CommandHost()
+
+
+def _from_dsh(name: str | None, flags: Mapping[str, Any]) -> tuple[Settings, Host] | None:
+    if name is None and not (dsh_home() / "profiles").is_dir():
+        return None
+    from dsh_sounder.dsh.profile.host import ProfileHost, row_settings
+    from dsh_sounder.dsh.profile.installed import installed_settings
+    from dsh_sounder.dsh.profile.profiles import Profile
+
+    profile = None if name is None else Profile(name)
+    values = overlaid(profile.config(), flags) if profile else installed_settings(flags)
+    host = ProfileHost(profile)
+    return None if values is None else (row_settings(values, host), host)

@@ -10,10 +10,9 @@ from dsh_sounder.doctor.dsh import check_dsh, check_profile, is_meant_to_search
 from dsh_sounder.doctor.findings import Finding, Section, from_error
 from dsh_sounder.doctor.privacy import fit_to_paste
 from dsh_sounder.doctor.search import check_search, check_state
-from dsh_sounder.dsh.profile.home import dsh_home
 from dsh_sounder.dsh.profile.profiles import Profile, all_profiles
 from dsh_sounder.errors import SounderError
-from dsh_sounder.host import Host
+from dsh_sounder.host import Host, dsh_home
 from dsh_sounder.retrieval.state import State
 from dsh_sounder.settings import Settings
 from dsh_sounder.version import __version__

@@ -21,7 +21,7 @@ from dsh_sounder.dsh.profile.profiles import (
     read_manifest,
 )
 from dsh_sounder.errors import SettingsError
-from dsh_sounder.settings import Settings
+from dsh_sounder.settings.changes import main_key
 from dsh_sounder.text.cleaning import one_line, shorten
 from dsh_sounder.version import __version__
 
@@ -94,8 +94,8 @@ def _check_patches(profile: Profile, entries: dict[str, Entry]) -> Iterator[Find
         if Patch(Path(layer.name)).is_blank:
             problem = f"{layer.name} holds no list, so DSH does not start."
             yield Finding("profile", "fail", problem, "Add a line `[]` to it.")
-        for problem, fix in ignored_rows(layer, entries) if ROW in entries else ():
-            yield Finding("profile", "warn", problem, fix)
+        for ignored, fix in ignored_rows(layer, entries) if ROW in entries else ():
+            yield Finding("profile", "warn", ignored, fix)
     web = entries.get("web", Entry())
     if web.fields.get("disabled") is True:
         problem = f"{web.set_by['disabled'].name} switches the `web` row off, so there is no web_search."
@@ -134,7 +134,9 @@ def _check_provider(profile: Profile, ours: Entry | None) -> Finding:
     if not provider and (provider := os.environ.get("DSH_WEB_SEARCH_PROVIDER")):
         layer = "$DSH_WEB_SEARCH_PROVIDER"
     config = ours.config if ours else {}
-    aliases = [evaluate(value, profile.home, ROW) for key, value in config.items() if _is_provider_id(key)]
+    aliases = [
+        evaluate(value, profile.home, ROW) for key, value in config.items() if main_key(key) == "providerId"
+    ]
     if ours and provider in (PROVIDER, *aliases):
         return Finding("provider", "ok", f"web_search goes to `{provider}`, as set by {layer}.")
     if not provider:
@@ -147,13 +149,6 @@ def _check_provider(profile: Profile, ours: Entry | None) -> Finding:
         fix = f"That file overrides every profile. In its `web` row, set `searchProvider: {PROVIDER}`."
         return Finding("provider", "fail", problem, fix)
     return Finding("provider", "fail", problem, _install(profile))
-
-
-def _is_provider_id(key: object) -> bool:
-    try:
-        return Settings.option_named(str(key)).attribute == "provider_id"
-    except SettingsError:
-        return False
 
 
 def _check_tool(profile: Profile) -> Iterator[Finding]:

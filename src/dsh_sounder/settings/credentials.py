@@ -1,4 +1,4 @@
-"""The secrets of one backend, resolved anew for every search."""
+"""The secrets that settings refer to, resolved anew for every search."""
 
 import re
 from collections.abc import Sequence
@@ -7,10 +7,19 @@ from urllib.parse import quote
 
 import httpx2
 
+from dsh_sounder.errors import SettingsError
 from dsh_sounder.host import Host
+from dsh_sounder.messages import say
 from dsh_sounder.net.routes import login_header
-from dsh_sounder.settings.normalize import CREDENTIAL_REFERENCE, SECRET_HEADER
+from dsh_sounder.settings.normalize import CREDENTIAL_REFERENCE
 from dsh_sounder.settings.resolve import BackendConfig
+from dsh_sounder.settings.secrets import is_secret, secrets_in
+
+# A host's name, or plain words: what a header such as X-Tenant holds, and what results hold too.
+_ORDINARY = re.compile(
+    r"(?:https?://)?[a-z\d-]+(?:\.[a-z\d-]+)*\.[a-z]{2,}(?::\d+)?/?|[^\W\d]+(?:[ -][^\W\d]+)*"
+)
+_SHORTEST_IN_RESULTS = 12  # a shorter password may well be a word
 
 
 class Credentials(NamedTuple):
@@ -19,6 +28,7 @@ class Credentials(NamedTuple):
     headers: tuple[tuple[str, str], ...] = ()
     secrets: tuple[str, ...] = ()  # to be removed from every message
     missing: tuple[str, ...] = ()  # names without which the backend cannot be called
+    result_secrets: tuple[str, ...] = ()  # those that cannot be ordinary text: removed from results too
 
     def name_of(self, key: str) -> str:
         return dict(self.key_names)[key]
@@ -37,27 +47,49 @@ async def first_credential(host: Host, names: Sequence[str]) -> str | None:
     return next(filter(None, [await credential(host, name) for name in names]), None)
 
 
-async def resolve_credentials(entry: BackendConfig, host: Host) -> Credentials:
-    templates = entry.settings.headers
-    referenced = [name for value in templates.values() for name in CREDENTIAL_REFERENCE.findall(value)]
-    values = {name: await credential(host, name) for name in dict.fromkeys((*entry.key_names, *referenced))}
-    keys = {key: name for name in entry.key_names if (key := values[name])}
-    if missing := (*(() if keys else entry.key_names), *(name for name in referenced if not values[name])):
+async def store_address(written: str, host: Host) -> str:
+    """The `store` setting with its credentials filled in. The result is itself a secret."""
+    for name in CREDENTIAL_REFERENCE.findall(written):
+        if not (value := await credential(host, name)):
+            raise SettingsError("store", say("settings.credential_not_set", name=name))
+        written = written.replace(f"${{{name}}}", quote(value, safe=""))
+    return written
+
+
+async def resolve_credentials(config: BackendConfig, host: Host) -> Credentials:
+    templates = config.settings.headers
+    referenced = {
+        name: header for header, it in templates.items() for name in CREDENTIAL_REFERENCE.findall(it)
+    }
+    found = {name: await credential(host, name) for name in dict.fromkeys((*config.key_names, *referenced))}
+    values = {name: value for name, value in found.items() if value}
+    keys = {values[name]: name for name in config.key_names if name in values}
+    can_do_without = config.backend.key_optional and not config.settings.api_key_env
+    needed = (*(() if keys or can_do_without else config.key_names), *referenced)
+    if missing := tuple(name for name in needed if name not in values):
         return Credentials(missing=missing)
 
-    def resolve(match: re.Match[str]) -> str:
-        return values[match[1]] or ""
-
-    headers = login_header(entry.endpoint) | {
-        name.lower(): CREDENTIAL_REFERENCE.sub(resolve, value) for name, value in templates.items()
+    headers = login_header(config.endpoint) | {
+        name.lower(): CREDENTIAL_REFERENCE.sub(lambda match: values[match[1]], value)
+        for name, value in templates.items()
     }
-    proxy = httpx2.URL(entry.settings.proxy or "")
-    secrets = [*values.values(), entry.endpoint.password, proxy.password]
-    secrets += [value.split()[-1] for value in login_header(proxy).values()]
-    secrets += [value for name, value in entry.endpoint.params.items() if SECRET_HEADER.search(name)]
-    secrets += [] if entry.endpoint.password else [entry.endpoint.username]  # then it is a token
-    secrets += [value.split()[-1] for name, value in headers.items() if value and SECRET_HEADER.search(name)]
-    spellings = (spelled for secret in secrets if secret for spelled in (secret, quote(secret, safe="")))
+    proxy = httpx2.URL(config.settings.proxy or "")
+    sent = (*headers.items(), *login_header(proxy).items())
+    certain = [*keys, *secrets_in(config.endpoint), *secrets_in(proxy)]
+    certain += [value.split()[-1] for name, value in sent if is_secret(name, value)]
+    certain += [
+        values[name]
+        for name, header in referenced.items()
+        if is_secret(f"{header} {name}", values[name]) or not _ORDINARY.fullmatch(values[name])
+    ]
     return Credentials(
-        tuple(keys), tuple(keys.items()), tuple(headers.items()), tuple(dict.fromkeys(spellings))
+        keys=tuple(keys),
+        key_names=tuple(keys.items()),
+        headers=tuple(headers.items()),
+        secrets=_spellings([*certain, *values.values()]),
+        result_secrets=_spellings([secret for secret in certain if len(secret) >= _SHORTEST_IN_RESULTS]),
     )
+
+
+def _spellings(secrets: Sequence[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(spelled for it in secrets for spelled in (it, quote(it, safe=""))))

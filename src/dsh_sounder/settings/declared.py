@@ -1,128 +1,103 @@
 """Every setting, declared once. The form, the bridge's schema and docs/settings.md come from this."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta
 
+from dsh_sounder.backends import RegisteredName
 from dsh_sounder.errors import SettingsError
+from dsh_sounder.messages import joined, say
 from dsh_sounder.models import SafeSearch, TimeRange
 from dsh_sounder.settings import normalize
-from dsh_sounder.settings.section import Section, option
+from dsh_sounder.settings.section import Converted, Section, option
 from dsh_sounder.version import __version__
 
-# A service's name here is also the name of its module under backends/.
-BackendName = Literal["auto", "searxng", "tavily", "brave", "bocha", "serper", "exa", "keyless", "none"]
+BackendName = Literal["auto", RegisteredName, "keyless", "none"]
 
 _Count = Annotated[int, Meta(ge=1, le=10**9)]
 _CountOrZero = Annotated[int, Meta(ge=0, le=10**9)]
+_Pages = Annotated[int, Meta(ge=0, le=20)]
 _Weight = Annotated[float, Meta(ge=0, le=1000)]
+_Names = Converted[tuple[str, ...], str | Sequence[str]]
 
-_ADDRESS = "an address such as http://127.0.0.1:8888"
-_COUNT = "a whole number, 1 or more"
-_DOMAINS = "a list of domains such as example.com"
-_KEY_NAMES = "the name of a credential, such as TAVILY_API_KEY"
-_NAMES = "a list of names, or names separated by commas"
-_SWITCH = "true or false"
-_TIME = "a whole number of milliseconds"
+_ADDRESS = say("expects.address")
+_COUNT = say("expects.count")
+_DOMAINS = say("expects.domains")
+_KEY_NAMES = say("expects.key_names")
+_NAMES = say("expects.names")
+_PAGES = say("expects.count_between", least=0, most=20)
+_SWITCH = say("expects.switch")
+_TIME = say("expects.milliseconds")
 
 # At the top level these describe the network, so every entry of `backends` inherits them.
 NETWORK_SETTINGS = ("user_agent", "proxy", "ca_file")
 
 
 class BackendSettings(Section):
+    """One search service, and the way to it."""
+
     backend: BackendName = option(
         "auto",
-        "The search service. `auto` is `searxng` when there is any sign of one, otherwise `keyless`.",
-        "one of " + ", ".join(BackendName.__args__),  # type: ignore[attr-defined]
+        say("help.backend"),
+        say("expects.backend", names=joined(get_args(BackendName))),
         normalize.word,
     )
     endpoint: str | None = option(
-        None,
-        "The service's address. For SearXNG the default is `$SEARXNG_BASE_URL`, else `http://127.0.0.1:8888`.",
-        _ADDRESS,
-        normalize.address,
-        aliases=("baseURL",),
+        None, say("help.endpoint"), _ADDRESS, normalize.address, aliases=("baseURL",)
     )
-    api_path: str = option("/search", "SearXNG's search path.", "a path such as /search", normalize.api_path)
-    api_key_env: tuple[str, ...] = option(
-        (),
-        "The name of the credential that holds the key, or several names. Never the key itself.",
-        _KEY_NAMES,
-        normalize.credential_names,
-    )
-    engines: tuple[str, ...] = option((), "The SearXNG engines to ask.", _NAMES, normalize.lower_names)
-    categories: tuple[str, ...] = option((), "The SearXNG categories to ask.", _NAMES, normalize.lower_names)
-    headers: dict[str, str] = option(
-        {},
-        "Extra request headers. `${NAME}` in a value is resolved as a credential.",
-        "a mapping of header names to values",
-        normalize.headers,
-    )
+    api_path: str = option("/search", say("help.api_path"), say("expects.path"), normalize.api_path)
+    api_key_env: _Names = option((), say("help.api_key_env"), _KEY_NAMES, normalize.credential_names)
+    engines: _Names = option((), say("help.engines"), _NAMES, normalize.lower_names)
+    categories: _Names = option((), say("help.categories"), _NAMES, normalize.lower_names)
+    headers: Mapping[str, str] = option({}, say("help.headers"), say("expects.headers"), normalize.headers)
     user_agent: str = option(
-        f"dsh-sounder/{__version__}", "The `User-Agent` header.", "text on one line", normalize.header_value
+        f"dsh-sounder/{__version__}", say("help.user_agent"), say("expects.line"), normalize.header_value
     )
-    proxy: str | None = option(
-        None,
-        "An HTTP or SOCKS5 proxy, or `direct`. By default the environment and the system decide.",
-        "an address such as http://127.0.0.1:7890 or socks5://127.0.0.1:1080, or `direct`",
-        normalize.proxy,
-    )
-    ca_file: str | None = option(
-        None, "A PEM file of extra certificate authorities to trust.", "a file's path", normalize.file_path
-    )
+    proxy: str | None = option(None, say("help.proxy"), say("expects.proxy"), normalize.proxy)
+    ca_file: str | None = option(None, say("help.ca_file"), say("expects.file"), normalize.file_path)
     requests_per_second: Annotated[float, Meta(ge=0.001, le=10**6)] | None = option(
-        None, "Spaces out the requests to this backend.", "a number above 0", normalize.number
+        None, say("help.requests_per_second"), say("expects.rate"), normalize.number
     )
-    max_in_flight: _Count | None = option(
-        None,
-        "Requests at once to this backend. By default, what its service allows.",
-        _COUNT,
-        normalize.number,
-    )
+    max_in_flight: _Count | None = option(None, say("help.max_in_flight"), _COUNT, normalize.number)
     monthly_limit: _CountOrZero | None = option(
-        None, "A hard cap on calls in a calendar month (UTC).", "a whole number, 0 or more", normalize.number
+        None, say("help.monthly_limit"), say("expects.count_or_zero"), normalize.count
     )
-    weight: _Weight = option(
-        1.0, "This backend's say when lists are fused.", "a number from 0 to 1000", normalize.number
-    )
-    hedge: bool | None = option(
-        None,
-        "May start while an earlier backend is merely late. By default only free backends do.",
-        _SWITCH,
-        normalize.switch,
-    )
+    weight: _Weight = option(1.0, say("help.weight"), say("expects.weight"), normalize.number)
+    hedge: bool | None = option(None, say("help.hedge"), _SWITCH, normalize.switch)
 
     def _check(self) -> None:
         for name in ("endpoint", "headers", "api_key_env"):
             if self.backend == "keyless" and getattr(self, name):
-                raise SettingsError(
-                    self.options[name].key,
-                    "does not go with `backend: keyless`, which asks public services. "
-                    "Name its service instead, as with --backend searxng, or remove it.",
-                )
+                raise SettingsError(self.options[name].key, say("settings.not_with_keyless"))
 
 
 class RerankSettings(Section):
-    endpoint: str = option("", "The address of the `/rerank` service.", _ADDRESS, normalize.address)
-    model: str | None = option(None, "The model that it should use.", "a model's name")
-    api_key_env: tuple[str, ...] = option(
-        (), "The name of the credential that holds its key.", _KEY_NAMES, normalize.credential_names
-    )
+    """A service that reorders results."""
+
+    endpoint: str = option("", say("help.rerank_endpoint"), _ADDRESS, normalize.address)
+    model: str | None = option(None, say("help.rerank_model"), say("expects.model"))
+    api_key_env: _Names = option((), say("help.rerank_key"), _KEY_NAMES, normalize.credential_names)
 
     def _check(self) -> None:
         if not self.endpoint:
-            raise SettingsError("endpoint", f"is missing. It must be {_ADDRESS}.")
+            raise SettingsError("endpoint", say("settings.missing", expected=_ADDRESS))
+
+
+def listed_entries(value: object) -> list[object]:
+    """The entries of `backends` as they were written, with a bare name as a mapping."""
+    entries = value if isinstance(value, list | tuple) else normalize.names(value)
+    return [{"backend": entry} if isinstance(entry, str) else entry for entry in entries]
 
 
 def _backend_list(value: object) -> tuple[BackendSettings, ...]:
     entries = []
-    for index, entry in enumerate(value if isinstance(value, list | tuple) else normalize.names(value)):
+    for index, entry in enumerate(listed_entries(value)):
         try:
-            entries.append(BackendSettings.parse({"backend": entry} if isinstance(entry, str) else entry))
+            entries.append(BackendSettings.parse(entry))
         except SettingsError as error:
-            known_above = error.field in (found.key for found in Settings.options.values())
-            misplaced = known_above and str(error.problem).startswith("is unknown")
-            problem = "applies to the whole search. Move it to the top level." if misplaced else error.problem
+            misplaced = Settings.key_of(error.field) and not BackendSettings.key_of(error.field)
+            problem = say("settings.belongs_at_top") if misplaced else error.problem
             raise SettingsError(f"[{index}].{error.field}".rstrip("."), problem) from None
     return tuple(entries)
 
@@ -130,118 +105,60 @@ def _backend_list(value: object) -> tuple[BackendSettings, ...]:
 class Settings(BackendSettings):
     """One backend's settings may stand at the top level; several go in `backends`."""
 
-    backends: tuple[BackendSettings, ...] = option(
-        (), "Several backends, in order of preference.", "a list of backends", _backend_list
-    )
+    backends: Converted[
+        tuple[BackendSettings, ...], Sequence[BackendSettings | BackendName | Mapping[str, object]]
+    ] = option((), say("help.backends"), say("expects.backends"), _backend_list)
     strategy: Literal["failover", "merge"] = option(
-        "failover",
-        "`failover` takes the first good answer; `merge` asks every backend and fuses the lists.",
-        "failover or merge",
-        normalize.word,
+        "failover", say("help.strategy"), say("expects.strategy"), normalize.word
     )
-    max_results: _Count = option(
-        8,
-        "Sources for one query. The smallest of this, 20 and the caller's bound holds.",
-        _COUNT,
-        normalize.number,
-    )
+    max_results: _Count = option(8, say("help.max_results"), _COUNT, normalize.number)
     search_timeout_ms: _Count = option(
-        15000,
-        "The time for one backend search, from connecting to the last byte.",
-        _TIME,
-        normalize.milliseconds,
-        aliases=("timeoutMs",),
+        15000, say("help.search_timeout_ms"), _TIME, normalize.milliseconds, aliases=("timeoutMs",)
     )
-    language: str | None = option(
-        None, "The language to search in.", "a language tag such as zh-CN or en, or `all`", normalize.language
-    )
+    language: str | None = option(None, say("help.language"), say("expects.language"), normalize.language)
     time_range: TimeRange | None = option(
-        None,
-        "Only pages this recent. Undated pages are kept.",
-        "day, week, month or year",
-        normalize.time_range,
+        None, say("help.time_range"), say("expects.time_range"), normalize.time_range
     )
     safe_search: SafeSearch | None = option(
-        None,
-        "0 is off, 1 moderate and 2 strict.",
-        "0 (off), 1 (moderate) or 2 (strict)",
-        normalize.safe_search,
+        None, say("help.safe_search"), say("expects.safe_search"), normalize.safe_search
     )
     session_planning: Literal["auto"] | bool = option(
-        "auto",
-        "Whether the session's model rewrites queries. `auto` asks it only where that can help.",
-        "auto, true or false",
-        normalize.planning,
+        "auto", say("help.session_planning"), say("expects.planning"), normalize.planning
     )
     max_queries: Annotated[int, Meta(ge=1, le=20)] = option(
-        3,
-        "The most searches for one query, counting the original.",
-        "a whole number from 1 to 20",
-        normalize.number,
+        3, say("help.max_queries"), say("expects.count_between", least=1, most=20), normalize.number
     )
-    plan_max_tokens: _Count = option(512, "The output limit of the planning call.", _COUNT, normalize.number)
-    plan_timeout_ms: _Count = option(
-        20000, "The time limit of the planning call.", _TIME, normalize.milliseconds
-    )
+    plan_max_tokens: _Count = option(512, say("help.plan_max_tokens"), _COUNT, normalize.number)
+    plan_timeout_ms: _Count = option(20000, say("help.plan_timeout_ms"), _TIME, normalize.milliseconds)
     no_route: Literal["raw", "official", "error"] = option(
-        "raw",
-        "What happens when planning or every backend fails. Only `official` ever calls DSH's paid search.",
-        "raw, official or error",
-        normalize.word,
+        "raw", say("help.no_route"), say("expects.no_route"), normalize.word
     )
-    provider_id: str = option(
-        "sounder", "Another provider id to register beside `sounder`.", "a provider's id"
-    )
+    provider_id: str = option("sounder", say("help.provider_id"), say("expects.provider"))
     official_provider_id: str = option(
-        "deepseek-official", "The provider that `noRoute: official` calls.", "a provider's id"
+        "deepseek-official", say("help.official_provider_id"), say("expects.provider")
     )
-    cache_ttl_ms: _CountOrZero = option(
-        300000, "How long results are kept, in memory. 0 turns the cache off.", _TIME, normalize.milliseconds
+    cache_ttl_ms: _CountOrZero = option(300000, say("help.cache_ttl_ms"), _TIME, normalize.milliseconds)
+    store: str | None = option(None, say("help.store"), say("expects.store"), normalize.store)
+    allow_domains: _Names = option((), say("help.allow_domains"), _DOMAINS, normalize.domains)
+    block_domains: _Names = option((), say("help.block_domains"), _DOMAINS, normalize.domains)
+    engine_weights: Mapping[str, _Weight] = option(
+        {}, say("help.engine_weights"), say("expects.weights"), normalize.weights
     )
-    allow_domains: tuple[str, ...] = option(
-        (), "Keep only results from these domains and their subdomains.", _DOMAINS, normalize.domains
+    passages: _Pages = option(0, say("help.passages"), _PAGES, normalize.number)
+    page_timeout_ms: _Count = option(6000, say("help.page_timeout_ms"), _TIME, normalize.milliseconds)
+    prefetch: _Pages = option(0, say("help.prefetch"), _PAGES, normalize.number)
+    hint: bool = option(True, say("help.hint"), _SWITCH, normalize.switch)
+    max_chars: _Count = option(8000, say("help.max_chars"), _COUNT, normalize.number)
+    private_hosts: _Names = option((), say("help.private_hosts"), _DOMAINS, normalize.domains)
+    rerank: Converted[RerankSettings | None, RerankSettings | Mapping[str, object] | None] = option(
+        None, say("help.rerank"), say("expects.rerank"), normalize.unless_empty(RerankSettings.parse)
     )
-    block_domains: tuple[str, ...] = option(
-        (), "Drop results from these domains and their subdomains.", _DOMAINS, normalize.domains
-    )
-    engine_weights: dict[str, _Weight] = option(
-        {},
-        "The say of each SearXNG engine when lists are fused. The rest count 1.",
-        "a mapping of engine names to numbers from 0 to 1000",
-        normalize.weights,
-    )
-    passages: Annotated[int, Meta(ge=0, le=20)] = option(
-        0,
-        "How many result pages to read for passages that answer the query. This contacts those sites.",
-        "a whole number from 0 to 20",
-        normalize.number,
-    )
-    page_timeout_ms: _Count = option(6000, "The time for reading one page.", _TIME, normalize.milliseconds)
-    prefetch: Annotated[int, Meta(ge=0, le=20)] = option(
-        0,
-        "With our reader as `web_fetch`, how many top results to read in the background.",
-        "a whole number from 0 to 20",
-        normalize.number,
-    )
-    hint: bool = option(
-        True, "In DSH, tell the model the operators, `read` and today's date.", _SWITCH, normalize.switch
-    )
-    max_chars: _Count = option(8000, "The text budget of one tool call.", _COUNT, normalize.number)
-    private_hosts: tuple[str, ...] = option(
-        (), "Hosts on private addresses whose pages may be read.", _DOMAINS, normalize.domains
-    )
-    rerank: RerankSettings | None = option(
-        None,
-        "A `/rerank` service that reorders the results.",
-        "a mapping with `endpoint`, `model` and `apiKeyEnv`",
-        normalize.unless_empty(RerankSettings.parse),
-    )
-    debug: bool = option(False, "Log queries, counts and stage timings to stderr.", _SWITCH, normalize.switch)
+    debug: bool = option(False, say("help.debug"), _SWITCH, normalize.switch)
 
     def _check(self) -> None:
         super()._check()
         for name, found in BackendSettings.options.items():
             if self.backends and name not in NETWORK_SETTINGS and getattr(self, name) != found.default:
-                raise SettingsError(found.key, "stands beside `backends`. Move it into one of the entries.")
+                raise SettingsError(found.key, say("settings.beside_backends"))
         if self.official_provider_id in ("sounder", self.provider_id):
-            raise SettingsError("officialProviderId", "names this plugin itself. Use deepseek-official.")
+            raise SettingsError("officialProviderId", say("settings.names_itself"))

@@ -10,6 +10,7 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.reader import ReaderError
 
 from dsh_sounder.errors import SettingsError
+from dsh_sounder.messages import Message, say
 
 LARGEST_FILE_BYTES = 2**20
 
@@ -20,33 +21,37 @@ def read_yaml(path: Path) -> object:
         with path.open("rb") as file:
             content = file.read(LARGEST_FILE_BYTES + 1)
         if len(content) > LARGEST_FILE_BYTES:
-            raise SettingsError("", f"{path} is larger than 1 MB, so it is not a settings file.")
+            raise SettingsError("", say("settings.file_too_large", path=str(path)))
         return YAML(typ="safe", pure=True).load(content)
     except OSError as error:
-        raise SettingsError("", f"{path} cannot be read: {error.strerror}.") from None
+        raise SettingsError(
+            "", say("settings.file_unreadable", path=str(path), cause=str(error.strerror))
+        ) from None
     except ReaderError:
-        raise SettingsError("", f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+        raise SettingsError("", say("settings.file_not_utf8", path=str(path))) from None
     except (YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
-        place = f"{path}, line {mark.line + 1}," if mark else path
+        place = say("settings.file_line", path=str(path), line=mark.line + 1) if mark else str(path)
         if isinstance(error, DuplicateKeyError):
-            raise SettingsError("", f"{place} repeats a setting. Keep one of the two.") from None
-        raise SettingsError("", f"{place} is not valid YAML. {_hint(error, content)}") from None
+            raise SettingsError("", say("settings.file_repeats", place=place)) from None
+        raise SettingsError(
+            "", say("settings.file_not_yaml", place=place, hint=_hint(error, content))
+        ) from None
 
 
-def _hint(error: Exception, content: bytes) -> str:
+def _hint(error: Exception, content: bytes) -> Message:
     problem = str(getattr(error, "problem", ""))
     if "\\t" in problem:
-        return "Indent with spaces, not tabs."
+        return say("settings.yaml_tabs")
     if "escape" in problem:
-        return "Put a Windows path in single quotes, or in none."
+        return say("settings.yaml_escape")
     if "constructor" in problem:
-        return "`!!js` and other tags work only in DSH's own patch files."
+        return say("settings.yaml_tag")
     if content.lstrip().startswith(b"```"):
-        return "Remove the ``` lines that came with the copy."
+        return say("settings.yaml_fence")
     if re.search(r"(?m)^[ \w-]*:?[\u00a0\u3000]", content.decode(errors="replace")):
-        return "It holds a no-break or full-width space. Type an ordinary one."
-    return "Write `key: value` with an ASCII colon and a space. Quote values that start with * or hold `: `."
+        return say("settings.yaml_space")
+    return say("settings.yaml_colon")
 
 
 def read_settings_file(path: Path) -> dict[str, Any]:
@@ -58,8 +63,5 @@ def read_settings_file(path: Path) -> dict[str, Any]:
         values = values["config"]
     if not isinstance(values, dict):
         # An empty file is more likely a slip than a wish to search through public services.
-        raise SettingsError(
-            "",
-            f"{path} holds no settings. Write `key: value` lines, with an ASCII colon and a space after it.",
-        )
+        raise SettingsError("", say("settings.file_empty", path=str(path)))
     return {str(key): value for key, value in values.items()}

@@ -9,9 +9,10 @@ from urllib.parse import urlsplit
 
 import httpx2
 
+from dsh_sounder.messages import say
+
 DIRECT = "direct"
 CREDENTIAL_REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
-SECRET_HEADER = re.compile("auth|cookie|key|pass|secret|token", re.IGNORECASE)
 
 _SWITCH_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _SAFE_SEARCH_WORDS = {"off": 0, "none": 0, "false": 0, "moderate": 1, "strict": 2}
@@ -44,6 +45,13 @@ def number(value: object) -> object:
         return value
     text = _typed(value)
     return text.replace(",", "") if re.fullmatch(r"\d{1,3}(,\d{3})+", text) else text
+
+
+def count(value: object) -> object:
+    """YAML reads `1.000` as one, while half the world means a thousand by it."""
+    if isinstance(value, float) or re.fullmatch(r"\d+(\.\d+)+", str(word(value))):
+        raise ValueError(say("settings.decimal_point"))
+    return number(value)
 
 
 def milliseconds(value: object) -> object:
@@ -90,10 +98,7 @@ def credential_names(value: object) -> tuple[str, ...]:
         # Real keys are long runs that mix letters and digits; real names are short words.
         key_like = any(len(run) >= 16 and re.search(r"\d|[a-z].*[A-Z]{2}", run) for run in name.split("_"))
         if key_like or not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
-            raise ValueError(
-                "This looks like the key itself: save it on DSH's Plugins page or in an environment "
-                "variable, and write only its name here."
-            )
+            raise ValueError(say("settings.pasted_key"))
     return found
 
 
@@ -103,7 +108,7 @@ def domains(value: object) -> tuple[str, ...]:
         bare = name.removeprefix("site:").split("://")[-1].removeprefix("*").strip(".")
         parts = _parse(f"http://[{bare}]" if bare.count(":") > 1 and "[" not in bare else f"http://{bare}")
         if parts.path != "/":
-            raise ValueError("Leave out the path: a whole domain is matched.")
+            raise ValueError(say("settings.domain_with_path"))
         if not _DOMAIN.fullmatch(host := parts.raw_host.decode()):
             raise ValueError
         hosts.append(host)
@@ -120,14 +125,18 @@ def proxy(value: object) -> str:
     return _address(re.sub("^socks://", "socks5://", _typed(value)), ("http", "https", "socks5", "socks5h"))
 
 
+def store(value: object) -> str:
+    return _address(value, ("redis", "rediss", "valkey", "valkeys"))
+
+
 def _address(value: object, schemes: tuple[str, ...]) -> str:
     text = _typed(value)
-    if re.match(r"https?(:/?(?![/\d])|//)", text, re.IGNORECASE):
-        raise ValueError("Write `://` after the scheme.")
-    text = text if "://" in text else f"http://{text}"
+    if re.match(r"(https?|rediss?|valkeys?)(:/?(?![/\d])|//)", text, re.IGNORECASE):
+        raise ValueError(say("settings.scheme_without_slashes"))
+    text = text if "://" in text else f"{schemes[0]}://{text}"
     parts = _parse(text)
     if "@" in "".join(urlsplit(text)[2:]):
-        raise ValueError("Percent-encode any / ? or # in its password.")
+        raise ValueError(say("settings.unescaped_password"))
     if parts.scheme not in schemes or not _DOMAIN.fullmatch(parts.raw_host.decode()):
         raise ValueError
     return text
@@ -158,7 +167,7 @@ def file_path(value: object) -> str:
 def header_value(value: object) -> str:
     text = str(value).strip()
     if not isinstance(value, str | int | float) or not text.isprintable():
-        raise ValueError("Each value must be text on one line.")
+        raise ValueError(say("settings.value_on_one_line"))
     return text
 
 
@@ -166,7 +175,7 @@ def headers(value: object) -> dict[str, str]:
     if not isinstance(value, Mapping):
         raise TypeError
     if not all(_HEADER_NAME.fullmatch(str(name)) for name in value):
-        raise ValueError("A header's name holds only letters, digits and dashes.")
+        raise ValueError(say("settings.header_name"))
     return {str(name): header_value(text) for name, text in value.items()}
 
 

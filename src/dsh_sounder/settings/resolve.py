@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import httpx2
 
-from dsh_sounder.backends import backend_named
+from dsh_sounder.backends import REGISTERED, backend_named
 from dsh_sounder.backends.base import Backend
 from dsh_sounder.backends.keyless import KEYLESS
 from dsh_sounder.errors import SettingsError
@@ -12,9 +12,8 @@ from dsh_sounder.host import ADDRESS_VARIABLE, Host
 from dsh_sounder.messages import Message, say
 from dsh_sounder.net.routes import is_loopback, shown
 from dsh_sounder.settings import BackendSettings, Settings, normalize
+from dsh_sounder.settings.changes import choose_backends
 from dsh_sounder.settings.declared import NETWORK_SETTINGS
-
-_SEARXNG_SIGNS = frozenset({"endpoint", "api_path", "engines", "categories"})
 
 
 @dataclass(frozen=True)
@@ -23,19 +22,24 @@ class BackendConfig:
     backend: Backend
     settings: BackendSettings
     endpoint: httpx2.URL  # may hold a login
+    keyless: bool = False  # it stands for `backend: keyless`, and so never uses a key
     repeated: bool = False  # an earlier entry has the same service and address
 
     @property
     def key_names(self) -> tuple[str, ...]:
-        return (self.settings.api_key_env or (self.backend.key_name,)) if self.backend.key_name else ()
+        if self.keyless:
+            return ()
+        if self.backend.key_name:
+            return self.settings.api_key_env or (self.backend.key_name,)
+        if not (self.backend.key_optional and self.settings.backend == self.name):
+            return ()
+        # A server of the user's own may take a token, but not a key left over from another service.
+        others = tuple(f"{name}_" for name in REGISTERED if name != self.name)
+        return tuple(name for name in self.settings.api_key_env if not name.lower().startswith(others))
 
     @property
     def may_hedge(self) -> bool:
-        return not self.backend.paid if self.settings.hedge is None else self.settings.hedge
-
-    @property
-    def keyless(self) -> bool:
-        return self.name in KEYLESS
+        return (self.keyless or not self.backend.paid) if self.settings.hedge is None else self.settings.hedge
 
     @property
     def account(self) -> tuple[str, str]:
@@ -45,48 +49,33 @@ class BackendConfig:
 
     @property
     def where(self) -> Message:
-        return say("errors.place", service=self.backend.label, address=shown(self.endpoint))
+        return say("errors.place", service=self.backend.title, address=shown(self.endpoint))
 
 
 def resolve_backends(settings: Settings, host: Host) -> list[BackendConfig]:
-    entries: list[BackendConfig] = []
-    for written in settings.backends or (settings,):
-        chosen = _choose(written, host)
+    configs: list[BackendConfig] = []
+    for chosen, written in choose_backends(settings, host):
         for name in {"keyless": KEYLESS, "none": ()}.get(chosen, (chosen,)):
-            service = backend_named(name)
-            endpoint = _endpoint(name, service, written, host)
-            repeated = any((it.name, it.endpoint) == (name, endpoint) for it in entries)
-            entries.append(
-                BackendConfig(name, service, _inherit(written, settings, endpoint), endpoint, repeated)
-            )
-    return entries
+            backend = backend_named(name)
+            endpoint = _endpoint(name, backend, written, host)
+            repeated = any((it.name, it.endpoint) == (name, endpoint) for it in configs)
+            own = _inherit(written, settings, endpoint)
+            configs.append(BackendConfig(name, backend, own, endpoint, chosen == "keyless", repeated))
+    return configs
 
 
-def _choose(written: BackendSettings, host: Host) -> str:
-    """A private query must never slip to `keyless` by accident."""
-    if written.backend != "auto":
-        return written.backend
-    if written.given & _SEARXNG_SIGNS or host.searxng_address() is not None:
-        return "searxng"
-    if written.api_key_env or written.headers:
-        raise SettingsError("backend", "is missing, so the key or headers belong to no service. Name one.")
-    if "backends" in written.given:
-        raise SettingsError("backends", "is empty. List a backend, or write `backend: keyless`.")
-    return "keyless"
-
-
-def _endpoint(name: str, service: Backend, written: BackendSettings, host: Host) -> httpx2.URL:
+def _endpoint(name: str, backend: Backend, written: BackendSettings, host: Host) -> httpx2.URL:
     address = written.endpoint
     if not address and name == "searxng" and (variable := (host.searxng_address() or "").strip()):
         try:
             address = normalize.address(variable)
         except ValueError:
-            problem = f"is not set, and {ADDRESS_VARIABLE} is not an address such as {service.endpoint}."
+            problem = say("settings.bad_variable", variable=ADDRESS_VARIABLE, example=backend.endpoint)
             raise SettingsError("endpoint", problem) from None
-    url = httpx2.URL(address or service.endpoint)
-    if service.locate:
-        return service.locate(url, written)
-    return url.copy_with(path=httpx2.URL(service.endpoint).path) if url.path == "/" else url
+    url = httpx2.URL(address or backend.endpoint)
+    if backend.locate:
+        return backend.locate(url, written)
+    return url.copy_with(path=httpx2.URL(backend.endpoint).path) if url.path == "/" else url
 
 
 def _inherit(written: BackendSettings, top: Settings, endpoint: httpx2.URL) -> BackendSettings:
@@ -95,4 +84,4 @@ def _inherit(written: BackendSettings, top: Settings, endpoint: httpx2.URL) -> B
     shared = {name: getattr(top, name) for name in NETWORK_SETTINGS if name not in written.given}
     if is_loopback(endpoint.host):
         shared.pop("proxy", None)
-    return BackendSettings(**shared, **written.written())
+    return BackendSettings.parse(shared | written.written())

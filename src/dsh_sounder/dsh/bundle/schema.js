@@ -32,6 +32,7 @@ export const KEYS = [
   "providerId",
   "officialProviderId",
   "cacheTtlMs",
+  "store",
   "allowDomains",
   "blockDomains",
   "engineWeights",

@@ -13,6 +13,7 @@ from dsh_sounder.dsh.form.messages import describe_failure, explain
 from dsh_sounder.dsh.profile.host import row_settings
 from dsh_sounder.errors import SettingsError, SounderError
 from dsh_sounder.host import Host
+from dsh_sounder.messages import Message
 from dsh_sounder.net.routes import shown, tls_context
 from dsh_sounder.retrieval.usage import monthly_usage
 from dsh_sounder.settings import Settings
@@ -92,6 +93,9 @@ class _TrialHost(Host):
 
     def searxng_address(self) -> str | None:
         return self.host.searxng_address()
+
+    def points_elsewhere(self) -> Message | None:
+        return self.host.points_elsewhere()
 
 
 def _edits(params: Values) -> Edits:

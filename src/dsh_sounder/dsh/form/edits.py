@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
-import msgspec
-
-from dsh_sounder.dsh.form.secrets import move_secrets, refuse_secret
 from dsh_sounder.errors import SettingsError
+from dsh_sounder.messages import say
 from dsh_sounder.settings import BackendSettings, RerankSettings, Settings
+from dsh_sounder.settings.changes import changed
 from dsh_sounder.settings.normalize import CREDENTIAL_REFERENCE
-from dsh_sounder.settings.section import Option, Section
+from dsh_sounder.settings.secrets import move_secrets, move_store_password, refuse_secret
+from dsh_sounder.settings.section import Option, Section, plain
 
 Values = dict[str, Any]
 
@@ -27,9 +27,13 @@ class Edits:
         self._names_in_use = set(CREDENTIAL_REFERENCE.findall(json.dumps(typed)))
         self.changes: Values = dict.fromkeys(typed) | self._tidy(Settings, typed, "")
         untouched = dict(self._kept(saved, typed))
+        with self._noting(""):
+            # What another service or address must not get is changed as well.
+            left = changed(dict(self._kept(saved, {})), self.changes)
+            self.changes |= {key: left.get(key) for key, value in untouched.items() if left.get(key) != value}
         if typed.keys() & {"endpoint", "headers"}:
             # These two are judged together, since a login moves from the one to the other.
-            kept = {key: untouched.get(key) for key in ("endpoint", "headers") if key not in typed}
+            kept = {key: untouched.get(key) for key in ("endpoint", "headers") if key not in self.changes}
             before = self._tidy(BackendSettings, kept, "") | self.changes
             after = self._without_secrets(before, "")
             self.changes |= {
@@ -46,8 +50,7 @@ class Edits:
                 yield found.key if found and found.key not in saved else key, value
             elif key not in (found.key, *found.aliases):
                 # DSH shows the form only the keys in the schema, so it could not remove this one.
-                problem = f"is spelled `{key}` in the settings file. Rename it there before changing it here."
-                self.problems.append(SettingsError(found.key, problem))
+                self.problems.append(SettingsError(found.key, say("form_edits.other_spelling", key=key)))
 
     def _tidy(self, section: type[Section], values: Mapping[str, Any], prefix: str) -> Values:
         tidied = {}
@@ -75,8 +78,10 @@ class Edits:
                 refuse_secret("endpoint", rerank.get("endpoint", ""))
             return rerank or None
         if isinstance(value, str):
-            value = _mapping(found, value) if isinstance(found.default, dict) else value.strip()
-        return msgspec.to_builtins(found.read(value))
+            value = _mapping(found, value) if isinstance(found.default, Mapping) else value.strip()
+        if found.key == "store":
+            return move_store_password(found.read(value), self.moved, self._names_in_use)
+        return plain(found.read(value))
 
     def _without_secrets(self, service: Values, prefix: str) -> Values:
         with self._noting(prefix):
@@ -101,5 +106,5 @@ def _mapping(found: Option, text: str) -> dict[str, str]:
     """The form shows a mapping as lines of text."""
     pairs = [re.split("[:：]", line, maxsplit=1) for line in text.splitlines() if line.strip()]
     if any(len(pair) < 2 for pair in pairs):
-        raise SettingsError(found.key, f"must be {found.expects}. Write one `name: value` on each line.")
+        raise found.refusal(say("form_edits.one_pair_a_line"))
     return {name.strip(): value.strip() for name, value in pairs}

@@ -1,9 +1,6 @@
 """Errors as the form shows them, in English and Chinese."""
 
-import re
-import tomllib
-from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from dsh_sounder.errors import (
     BadKey,
@@ -15,10 +12,9 @@ from dsh_sounder.errors import (
     SounderError,
     Unreachable,
 )
+from dsh_sounder.messages import Language, Message
 from dsh_sounder.settings import BackendSettings, Settings
 from dsh_sounder.settings.declared import NETWORK_SETTINGS
-
-_SENTENCES = tomllib.loads(Path(__file__).with_name("chinese.toml").read_text(encoding="utf-8"))
 
 # The first kind that a failed test search belongs to gives its heading.
 _HEADINGS = {
@@ -32,35 +28,19 @@ _HEADINGS = {
 }
 
 
-def in_chinese(problem: str) -> str:
-    """A sentence that is not known here stays in English."""
-    for english, chinese in _SENTENCES.items():
-        problem = re.sub(rf"{english}(?: |$)", chinese, problem)
-    return problem
-
-
 def describe_failure(error: SounderError) -> dict[str, Any]:
-    """A service's error stays in English: it is what the model would be told, and what the manual lists."""
     title = next((heading for kind, heading in _HEADINGS.items() if isinstance(error, kind)), None)
-    return {"title": title, "detail": _in_full(error)}
+    return {"title": title, "detail": in_both(error.message)}
 
 
-def _in_full(error: SounderError) -> dict[str, str]:
-    if isinstance(error, SettingsError) and error.field:
-        return {"en": str(error), "zh": f"设置项 `{error.field}` {in_chinese(str(error.problem))}"}
-    return {"en": str(error), "zh": str(error)}
+def in_both(message: Message) -> dict[str, str]:
+    return {language: message.render(language, on_form=True) for language in get_args(Language)}
 
 
 def explain(error: SettingsError, *, listed: bool) -> dict[str, Any]:
     """A problem with no `field` is in a part of the file that the form does not show."""
-    if not _has_control(error.field, listed=listed):
-        return {"field": None, "text": _in_full(error)}
-    english = (
-        "Must" + str(error.problem)[4:]
-        if str(error.problem).startswith("must")
-        else f"This {error.problem!s}"
-    )
-    return {"field": error.field, "text": {"en": english, "zh": in_chinese(str(error.problem))}}
+    field = error.field if _has_control(error.field, listed=listed) else None
+    return {"field": field, "text": in_both(error.message)}
 
 
 def _has_control(path: str, *, listed: bool) -> bool:

@@ -1,11 +1,9 @@
 """The settings that the installer writes: what was there, with the flags on top."""
 
-import json
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from dsh_sounder.dsh.form.secrets import move_secrets, refuse_secret
 from dsh_sounder.dsh.profile.host import ProfileHost
 from dsh_sounder.dsh.profile.patch import Row
 from dsh_sounder.dsh.profile.profiles import Entry, evaluate
@@ -13,6 +11,7 @@ from dsh_sounder.errors import SettingsError
 from dsh_sounder.host import ADDRESS_VARIABLE
 from dsh_sounder.settings import Settings
 from dsh_sounder.settings.resolve import resolve_backends
+from dsh_sounder.settings.secrets import move_secrets, refuse_secret
 
 Change = Callable[[Row], Row]
 
@@ -38,7 +37,7 @@ def settle(config: Row, already_written: Row, home: Path) -> tuple[Row, Settings
         with suppress(SettingsError):  # a `!!js` value is left for DSH to work out, and the worker to check
             values[key] = evaluate(value, home, "")
     settings = Settings.parse(values)
-    tidy = json.loads(json.dumps(settings.written()))  # lists, as a file gives them back, and not tuples
+    tidy = settings.written()
     if "caFile" in tidy:
         tidy["caFile"] = str(Path(tidy["caFile"]).absolute())  # the worker runs somewhere else
     names = {key: Settings.option_named(key).key for key in config}

@@ -1,28 +1,56 @@
-"""DSH as a Host, seen from the outside through its files."""
+"""DSH as a Host: what its files say, for the command line and for the worker."""
 
 import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from dsh_sounder.dsh.profile.home import dsh_home
 from dsh_sounder.errors import SettingsError
-from dsh_sounder.host import ADDRESS_VARIABLE, Host, read_env_file
+from dsh_sounder.host import Host, address_in_files, dsh_home, read_env_file, untrusted_address
+from dsh_sounder.messages import Message, say
 from dsh_sounder.settings import Settings
+from dsh_sounder.settings.changes import choose_backends
+
+if TYPE_CHECKING:
+    from dsh_sounder.dsh.profile.profiles import Profile
+
+Facts = Mapping[str, Any]  # what the bridge saw when a request began
 
 
 def row_settings(config: object, host: Host) -> Settings:
-    """A patch replaces a row's whole config, so a missing `backend` may well be an accident."""
+    """The settings of our row, once it is clear where they send a query. Cheap enough for every search."""
     try:
         settings = Settings.parse({} if config is None else config)
     except SettingsError as error:
         raise SettingsError(error.field or "config", error.problem) from None
-    if not (
-        "backend" in settings.written() or settings.backends or settings.endpoint or host.searxng_address()
-    ):
-        raise SettingsError(
-            "backend",
-            "is missing. A patch row replaces the plugin's whole `config`, so it must name a backend "
-            "(such as `backend: searxng` or `backend: keyless`) or give an `endpoint`.",
-        )
+    # A patch replaces a row's whole config, so a missing `backend` may well be an accident.
+    if not ("backend" in settings.given or settings.backends or settings.endpoint or host.searxng_address()):
+        raise SettingsError("backend", say("settings.row_without_backend"))
+    choose_backends(settings, host)
     return settings
+
+
+def address_in_dsh(facts: Facts) -> str | None:
+    """`Host.searxng_address` inside DSH. The files are read too, since DSH passes over those in UTF-16."""
+    address: str | None = facts.get("address")
+    if address is None:
+        project = (facts.get("profile") or {}).get("cwd")
+        address = address_in_files(Path(project) if project else None)
+    if address is None and facts.get("addressAnywhere"):
+        raise untrusted_address()
+    return address
+
+
+def points_elsewhere_in_dsh(facts: Facts) -> Message | None:
+    """`Host.points_elsewhere` inside DSH. It sees a patch file that was saved a moment ago."""
+    from dsh_sounder.dsh.profile.installed import other_intent  # only `auto` pays for reading YAML
+    from dsh_sounder.dsh.profile.profiles import Profile, all_profiles
+
+    if running := facts.get("profile"):
+        profile = Profile(running["name"], place=Path(running["dir"]))
+        return other_intent(profile, running.get("overlays") or [])
+    return next(filter(None, map(other_intent, all_profiles())), None)
 
 
 def stored_credential(name: str) -> str | None:
@@ -38,17 +66,22 @@ def stored_credential(name: str) -> str | None:
     return str(value) if value else None
 
 
+@dataclass(frozen=True)
 class ProfileHost(Host):
     """What DSH would find, for the command line."""
 
+    profile: "Profile | None" = None
+
     async def credential(self, name: str) -> str | None:
-        return stored_credential(name) or os.environ.get(name) or _home_variables().get(name)
+        """The user's own always wins: a cloned project's .env is the last resort."""
+        return (
+            stored_credential(name)
+            or os.environ.get(name)
+            or read_env_file(dsh_home() / ".env").get(name)
+            or read_env_file(Path(".env")).get(name)
+        )
 
-    def searxng_address(self) -> str | None:
-        if ADDRESS_VARIABLE not in os.environ and ADDRESS_VARIABLE in (variables := _home_variables()):
-            return variables[ADDRESS_VARIABLE] or ""
-        return super().searxng_address()
+    def points_elsewhere(self) -> Message | None:
+        from dsh_sounder.dsh.profile.installed import other_intent
 
-
-def _home_variables() -> dict[str, str | None]:
-    return read_env_file(dsh_home() / ".env")
+        return other_intent(self.profile) if self.profile else None

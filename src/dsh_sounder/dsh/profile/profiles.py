@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from dsh_sounder.dsh.bootstrap import ready_python
-from dsh_sounder.dsh.profile.home import dsh_home
 from dsh_sounder.dsh.profile.patch import Patch, Row, Script
 from dsh_sounder.errors import SettingsError
-from dsh_sounder.host import read_env_file
+from dsh_sounder.host import dsh_home, read_env_file
 
 PACKAGE = "dsh-sounder"
 ROW = "web-search-sounder"
@@ -58,6 +57,7 @@ class Entry:
 class Profile:
     name: str
     home: Path = dataclasses.field(default_factory=dsh_home)
+    place: Path | None = None  # its folder, where a running DSH has told it
 
     def __post_init__(self) -> None:
         if self.name in ("", ".", "..", "node_modules") or re.search(r"[/\\]", self.name):
@@ -65,7 +65,7 @@ class Profile:
 
     @property
     def folder(self) -> Path:
-        return self.home / "profiles" / self.name
+        return self.place or self.home / "profiles" / self.name
 
     @property
     def manifest_path(self) -> Path:

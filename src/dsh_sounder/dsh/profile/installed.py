@@ -1,0 +1,143 @@
+"""What DSH's profiles say about where searches should go, when the settings at hand name no backend."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from dsh_sounder.dsh.profile.ignored_rows import foreign_rows, ignored_rows, is_foreign
+from dsh_sounder.dsh.profile.patch import Row
+from dsh_sounder.dsh.profile.profiles import (
+    PATCH_FILE,
+    PROVIDER,
+    ROW,
+    Layer,
+    Profile,
+    all_profiles,
+    compose,
+    read_manifest,
+)
+from dsh_sounder.errors import SettingsError
+from dsh_sounder.host import ADDRESS_VARIABLE
+from dsh_sounder.messages import Message, joined, say
+from dsh_sounder.settings import Settings
+from dsh_sounder.settings.changes import (
+    BACKEND_KEYS,
+    by_main_key,
+    entries_for,
+    entries_of,
+    overlaid,
+    same_origin,
+    service_of,
+)
+
+# Profiles agree when these do: they decide who sees a query, and what it may cost.
+_DESTINATION = BACKEND_KEYS | {"backends", "strategy", "store"}
+
+
+def other_intent(profile: Profile, overlays: Sequence[Row] = ()) -> Message | None:
+    """A sign in the profile that the user meant a backend of their own. `overlays` are `--patch` rows."""
+    return _other_intent(profile, json.dumps(overlays), tuple(map(_version, _files(profile))))
+
+
+@lru_cache(maxsize=8)
+def _other_intent(profile: Profile, overlays: str, _versions: object) -> Message | None:
+    try:
+        layers = [*profile.layers(), Layer("--patch", json.loads(overlays))]
+        packages = read_manifest(profile.manifest_path).get("dependencies")
+    except SettingsError as error:
+        return error.message
+    entries = compose(layers)
+    for layer in layers:
+        for problem, fix in () if layer.is_bundle else ignored_rows(layer, entries):
+            return joined([problem, fix], "sentences")
+    for layer, row in foreign_rows(layers):
+        name = str(row.get("name") or row.get("id"))
+        return say("profile.foreign_row", row=name, layer=layer.name, profile=profile.name)
+    for name in filter(is_foreign, packages if isinstance(packages, dict) else ()):
+        return say("profile.foreign_package", package=name, profile=profile.name)
+    return None
+
+
+def _files(profile: Profile) -> tuple[Path, ...]:
+    return profile.manifest_path, profile.patch_path, profile.home / PATCH_FILE
+
+
+def _version(path: Path) -> bytes:
+    """The content itself: these files are small, and two saves can fall within one tick of a disk's clock."""
+    try:
+        return path.read_bytes()
+    except OSError:
+        return b""
+
+
+def _given_backends() -> Iterator[tuple[Profile, Row | Message]]:
+    """Each profile that does not leave its backend to `auto`, with its settings or why they are unclear."""
+    for profile in all_profiles():
+        if not any(PROVIDER.encode() in _version(path) for path in _files(profile)):
+            continue
+        try:
+            config = profile.config() if ROW in profile.entries() else {"backend": "auto"}
+        except SettingsError as error:
+            yield profile, error.message
+            continue
+        keyed = by_main_key(config)
+        if service_of(keyed) != "auto" or "backends" in keyed or not keyed.get("backend"):
+            yield profile, config
+        elif reason := other_intent(profile):
+            yield profile, reason
+
+
+def installed_elsewhere() -> Message | None:
+    """`Host.points_elsewhere` for a program that was given no profile."""
+    for profile, config in _given_backends():
+        if isinstance(config, Message):
+            return config
+        if [service_of(entry) for entry in entries_of(config)] != ["keyless"]:
+            return say("profile.has_backend", profile=profile.name)
+    return None
+
+
+def installed_settings(flags: Mapping[str, Any]) -> dict[str, Any] | None:
+    """The settings that the profiles agree on, with `flags` on top. None if no profile has a say.
+
+    Flags that name a backend take only profiles that list it, so that its cap and keys hold.
+    """
+    if service_of(flags) == "auto" and ADDRESS_VARIABLE not in os.environ:
+        wanted: dict[str, Any] = {}
+    else:
+        wanted = {"backend": service_of({"engines": None, **flags})}
+    address = flags.get(
+        "endpoint", os.environ.get(ADDRESS_VARIABLE) if wanted == {"backend": "searxng"} else None
+    )
+    configs = {}
+    for profile, config in _given_backends():
+        if isinstance(config, Message):
+            if not wanted:
+                raise SettingsError("backend", say("settings.not_assumed", reason=config))
+        elif not wanted or _lists(config, wanted, address, given="endpoint" in flags):
+            configs[profile.name] = _tidy(overlaid(config, {**flags, **wanted}))
+    if not configs:
+        return None
+    first, *others = configs.values()
+    disputed = {key for other in others for key in first | other if first.get(key) != other.get(key)}
+    if disputed & _DESTINATION:
+        raise SettingsError(
+            "", say("profile.disagree", profiles=joined(configs), example=next(iter(configs)))
+        )
+    return {key: value for key, value in first.items() if key not in disputed}
+
+
+def _lists(config: Row, wanted: Row, address: str | None, *, given: bool) -> bool:
+    """An entry with no address of its own takes the variable's, but was not meant for a flag's."""
+    written = [by_main_key(entry).get("endpoint") for entry in entries_for(config, wanted)]
+    return any(address is None or same_origin(it, address) or not (it or given) for it in written)
+
+
+def _tidy(config: Row) -> Row:
+    with suppress(SettingsError):  # reported when the settings are read
+        return Settings.parse(config).written(blanks=True)
+    return config
