@@ -24,7 +24,9 @@ _VALID = {
     "language": r"all|auto|[a-z]{2,3}(-[a-zA-Z]{2})?",
     "time_range": r"|day|week|month|year",
     "safesearch": r"[012]",
+    "pageno": r"[1-9]\d*",
 }
+_JSON_REQUESTS_AN_HOUR = 4
 
 
 def _for(query: str, value: PerQuery[T]) -> T:
@@ -34,18 +36,20 @@ def _for(query: str, value: PerQuery[T]) -> T:
 @dataclass
 class Engine:
     name: str
-    latency: PerQuery[float] = 0.0  # seconds; past the server's `timeout` it is reported as "timeout"
+    latency: PerQuery[float] = 0.0  # seconds; past the search's timeout it is reported as "timeout"
     failure: PerQuery[str | None] = None  # such as "CAPTCHA" or "too many requests"
     results: PerQuery[Sequence[Result]] | None = None  # by default, the top ten of testbed.web
     coverage: float = 1.0  # two engines at 0.5 share about half of their results
     categories: Sequence[str] = ("general",)
     enabled: bool = True
     time_range_support: bool = True
+    paging: bool = True  # given `results` are all on the first page
+    timeout: float | None = None  # by default the server's; a search waits for the longest of its engines'
 
-    def find(self, query: str) -> Sequence[Result]:
+    def find(self, query: str, page: int = 1) -> Sequence[Result]:
         if self.results is not None:
-            return _for(query, self.results)
-        hits = index.search(query, engine=self.name, coverage=self.coverage)
+            return _for(query, self.results) if page == 1 else []
+        hits = index.search(query, 10 * page, engine=self.name, coverage=self.coverage)[10 * (page - 1) :]
         return [{"url": hit.url, "title": hit.title, "content": hit.snippet} for hit in hits]
 
 
@@ -57,7 +61,9 @@ class FakeSearxng(Server):
     fault       a handler from testbed.faults that answers every request instead
     hook        sees each search; it may return a handler that answers instead, or keys as in `extra`
     slots       searches served at once; an abandoned one keeps its slot to the end
-    suspension  seconds for which an engine is left out after it fails
+    suspension  seconds for which an engine is left out after it fails; a real instance has 5
+    limiter     allows four requests an hour with `format=json` in the URL, and counts refused ones too
+    language    the instance's `default_lang`; `language_of` gives what a search was made in
     """
 
     def __init__(
@@ -74,6 +80,7 @@ class FakeSearxng(Server):
         timeout: float = 3.0,
         slots: int | None = None,
         suspension: float = 0.0,
+        language: str = "auto",
         tls: ssl.SSLContext | None = None,
     ) -> None:
         super().__init__(tls=tls)
@@ -82,7 +89,9 @@ class FakeSearxng(Server):
         self.fault = fault
         self.hook = hook
         self.json = json
-        self.limiter = limiter  # only what /config reports
+        self.limiter = limiter
+        self.language = language
+        self._json_requests: list[float] = []
         self.prefix = prefix
         self.timeout = timeout
         self.suspension = suspension
@@ -106,20 +115,26 @@ class FakeSearxng(Server):
             return web.json_response(self._config())
         if request.path != f"{self.prefix}/search":
             raise web.HTTPNotFound(text="<!doctype html><h1>Page not found</h1>", content_type="text/html")
+        if self.limiter and request.query.get("format") == "json":
+            self._json_requests = [
+                at for at in (*self._json_requests, time.time()) if at > time.time() - 3600
+            ]
+            if len(self._json_requests) > _JSON_REQUESTS_AN_HOUR:
+                return web.Response(status=429, text="Too Many Requests", content_type="text/html")
         override = self.hook and self.hook(request[RECORD])
         if callable(override):
             return await override(request)
         return await self._search(request[RECORD].params, {**self.extra, **(override or {})})
 
     def _config(self) -> dict[str, Any]:
-        fields = ("name", "categories", "enabled", "time_range_support")
+        fields = ("name", "categories", "enabled", "time_range_support", "paging")
         return {
             "instance_name": "SearXNG",
             "version": "2026.8.22",
             "limiter": {"enabled": self.limiter},
             "categories": sorted({category for engine in self.engines for category in engine.categories}),
             "engines": [
-                {"shortcut": engine.name[:3], "timeout": self.timeout}
+                {"shortcut": engine.name[:3], "timeout": engine.timeout or self.timeout}
                 | {f: getattr(engine, f) for f in fields}
                 for engine in self.engines
             ],
@@ -154,18 +169,29 @@ class FakeSearxng(Server):
             return engine.enabled and any(f"{engine.name}__{name}" not in disabled for name in shared)
 
         chosen = [engine for engine in self.engines if engine.name in names or by_category(engine)]
+        chosen = [engine for engine in chosen if engine.paging or params.get("pageno", "1") == "1"]
         return [engine for engine in chosen if engine.time_range_support or not params.get("time_range")]
+
+    def language_of(self, request: Request) -> str:
+        chosen, browser = request.params.get("language", self.language), request.headers["accept-language"]
+        if chosen not in ("", "auto"):
+            return chosen
+        return browser if browser != "*" else "all" if chosen else "en"
 
     async def _ask_engines(self, params: Mapping[str, str]) -> tuple[dict[str, Any], str]:
         query = params["q"]
-        timeout = min(self.timeout, float(params.get("timeout_limit", "inf")))
         async with self._slots:
             answered, failed, total, now = [], [], 0.0, time.monotonic()
+            running = []
             for engine in self.selected(params):
                 until, why = self._suspended.get(engine.name, (0.0, ""))
                 if until - self.suspension <= now < until:
                     failed.append([engine.name, f"Suspended: {why}"])
-                    continue
+                else:
+                    running.append(engine)
+            longest = max((engine.timeout or self.timeout for engine in running), default=0)
+            timeout = min(longest, float(params.get("timeout_limit", "inf")))
+            for engine in running:
                 latency = _for(query, engine.latency)
                 total = max(total, min(latency, timeout))
                 if failure := "timeout" if latency > timeout else _for(query, engine.failure):
@@ -174,7 +200,9 @@ class FakeSearxng(Server):
                 else:
                     answered.append((latency, engine))
             answered.sort(key=lambda pair: pair[0])
-            results = merge([(engine, engine.find(query)) for _, engine in answered])
+            results = merge(
+                [(engine, engine.find(query, int(params.get("pageno", 1)))) for _, engine in answered]
+            )
             await asyncio.sleep(now + total - time.monotonic())
         timing = [f"total;dur={total * 1000:.3f}", "render;dur=0"] + [
             f"{kind}_{rank}_{engine.name};dur={latency * 1000:.3f}"

@@ -8,7 +8,7 @@ import trustme
 
 from dsh_sounder import SearchError, Settings, SettingsError, Sounder, search
 from testbed import faults
-from testbed.fake_searxng import FakeSearxng
+from testbed.fake_searxng import Engine, FakeSearxng
 from testbed.server import wait_for
 
 
@@ -96,6 +96,7 @@ def test_a_proxy_of_the_wrong_kind_is_a_clear_failure():
     async def scenario():
         def greet(_, writer):
             writer.write(b"HTTP/1.1 400 Bad Request\r\n\r\n")
+            writer.close()  # from Python 3.12, the server waits for this as it stops
 
         async with await asyncio.start_server(greet, "127.0.0.1", 0) as server:
             proxy = f"socks5://127.0.0.1:{server.sockets[0].getsockname()[1]}"
@@ -166,9 +167,8 @@ async def test_a_kept_connection_that_the_server_drops_is_replaced():
 
 
 def test_ordinary_words_in_an_address_stay_in_the_results():
-    with FakeSearxng(
-        results=[{"url": "https://stackoverflow.example/", "title": "Run as administrator"}]
-    ) as server:
+    results = [{"url": "https://stackoverflow.example/", "title": "Run as administrator"}]
+    with FakeSearxng([Engine("stackoverflow", results=results)]) as server:
         address = f"http://administrator:hunter2@127.0.0.1:{server.port}/search?q=%s&engines=stackoverflow"
         (source,) = search("run as", endpoint=address).sources
     assert (source.url, source.title) == ("https://stackoverflow.example/", "Run as administrator")

@@ -141,7 +141,7 @@ def test_engines_enabled_only_in_the_browser(doctor, searxng):
     "choice",
     [
         {"engines": "baidu"},
-        {"engines": "nope"},
+        {"engines": "nope, flickr"},
         {"categories": "images"},
         {"engines": "baidu", "categories": "general"},
     ],

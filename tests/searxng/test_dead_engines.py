@@ -27,7 +27,7 @@ def test_a_dead_engine_is_learned_across_runs_and_still_reported(server, setting
     results = [search(query, endpoint=server.url, **settings) for query in QUERIES[:3]]
     assert asked(server) == [["alpha", "big bravo"]] * 2 + [["alpha"]]
     assert "big bravo (timeout)" in results[-1].content
-    assert not any("timeout_limit" in request.params for request in server.searches)
+    assert all(float(request.params["timeout_limit"]) > 3 for request in server.searches)  # cuts no one off
 
 
 async def test_it_is_retried_beside_a_search_and_comes_back(server, monkeypatch):

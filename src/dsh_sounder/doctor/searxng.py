@@ -1,127 +1,100 @@
 """What a SearXNG instance says about itself, held against the settings and the test search."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
-from difflib import get_close_matches
-
-import msgspec
-from msgspec import Struct
+from collections.abc import Iterable, Iterator
 
 from dsh_sounder.backends.connection import Connection
-from dsh_sounder.backends.searxng import HEADERS, config_url, failures
-from dsh_sounder.backends.searxng.engines import Instance
+from dsh_sounder.backends.searxng import failures
+from dsh_sounder.backends.searxng.instance import Instance
+from dsh_sounder.backends.searxng.reply import label
+from dsh_sounder.backends.searxng.selection import (
+    CATEGORIES,
+    Config,
+    Engine,
+    configured,
+    read_config,
+    suggestion,
+)
 from dsh_sounder.doctor.findings import Finding
 from dsh_sounder.errors import BackendError
+from dsh_sounder.messages import Message, joined, say, setting
 from dsh_sounder.models import Query
-from dsh_sounder.text.cleaning import shorten
 
 CONFIG_SECONDS = 5
-_ENABLE = "give it `disabled: false` in SearXNG's settings.yml and restart that, or name it in `engines`"
-
-
-class _Engine(Struct):
-    name: str
-    enabled: bool = True
-    categories: list[str] = []
-    shortcut: str = ""
-    time_range_support: bool = True
-
-
-class _Limiter(Struct):
-    enabled: bool = False
-
-
-class _Config(Struct):
-    engines: list[_Engine]
-    limiter: _Limiter | None = None  # old versions have none
 
 
 async def check_instance(connection: Connection, query: Query, *, answered: bool) -> list[Finding]:
-    """Call it after the test search, whose lessons are in `connection.memory`."""
-    instance, config = Instance.recall(connection.memory), await _read_config(connection)
-    findings = [_check_json(instance)] if answered or instance.html_until else []
-    if config:
+    """The instance's own findings. The test search has left its lessons in `connection.memory`."""
+    instance, findings = Instance.recall(connection.memory), []
+    if instance.json:
+        findings.append(Finding("json", "ok", say("searxng.json_is_on")))
+    elif instance.json is False:
+        findings.append(Finding("json", "warn", say("searxng.json_is_off"), say("searxng.json_is_off_fix")))
+    if config := await _read_config(connection):
         findings += [_check_limiter(config), *_check_engines(config, connection, query)]
     elif answered:
-        problem = "Its /config page cannot be read, so the limiter and the engine names are unchecked."
-        findings.append(Finding("engines", "note", problem))
+        findings.append(Finding("engines", "note", say("searxng.config_hidden")))
     if answered and instance.failing:
-        failing = failures.listed({name: it.reason for name, it in instance.failing.items()})
-        fix = "See the instance's /stats page. If it lasts, disable them in settings.yml, or give it a proxy."
-        findings.append(Finding("health", "warn", f"Failing engines: {failing}.", fix))
+        failing = failures.with_reasons({name: it.reason for name, it in instance.failing.items()})
+        problem = say("searxng.failing_engines", engines=failing)
+        findings.append(Finding("health", "warn", problem, say("searxng.failing_engines_fix")))
     elif instance.working:
-        findings.append(Finding("health", "ok", f"Results came from {_listed(instance.working)}."))
+        working = failures.listed(instance.working, 30)
+        findings.append(Finding("health", "ok", say("searxng.working_engines", engines=working)))
     return findings
 
 
-async def _read_config(connection: Connection) -> _Config | None:
+async def _read_config(connection: Connection) -> Config | None:
     try:
         async with asyncio.timeout(min(connection.timeout, CONFIG_SECONDS)):
-            response = await connection.send("GET", config_url(connection), headers=HEADERS)
-        return msgspec.convert(response.json(), _Config)
-    except (BackendError, TimeoutError, msgspec.ValidationError):
+            return await read_config(connection)
+    except (BackendError, TimeoutError):
         return None
 
 
-def _check_json(instance: Instance) -> Finding:
-    if not instance.html_until:
-        return Finding("json", "ok", "JSON is on.")
-    return Finding(
-        "json",
-        "warn",
-        "JSON is off, so searches read the results page, which tells less about each result.",
-        "In settings.yml, set `search.formats` to `[html, json]`, and restart SearXNG.",
-    )
+def _check_limiter(config: Config) -> Finding:
+    if config.limiter and config.limiter.enabled:
+        return Finding("limiter", "warn", say("searxng.limiter_is_on"), say("searxng.limiter_is_on_fix"))
+    return Finding("limiter", "ok", say("searxng.limiter_is_off"))
 
 
-def _check_limiter(config: _Config) -> Finding:
-    if not (config.limiter and config.limiter.enabled):
-        return Finding("limiter", "ok", "The limiter is off.")
-    return Finding(
-        "limiter",
-        "warn",
-        "The limiter is on. It allows 4 JSON searches an hour to an address that is not in `pass_ip`.",
-        "Set `server.limiter: false` in settings.yml, or list this computer under `pass_ip` in limiter.toml.",
-    )
-
-
-def _check_engines(config: _Config, connection: Connection, query: Query) -> Iterator[Finding]:
-    """The server drops unknown names without a word, and runs `general` if none is left."""
-    named, wanted = connection.settings.engines, connection.settings.categories
-    engines = {engine.name: engine for engine in config.engines}
+def _check_engines(config: Config, connection: Connection, query: Query) -> Iterator[Finding]:
+    usual = configured(connection)
+    names = {engine.name for engine in config.engines}
     categories = {category for engine in config.engines for category in engine.categories}
-    shortcuts = {engine.shortcut: engine.name for engine in config.engines}
-    for setting, given, known in (("engines", named, set(engines)), ("categories", wanted, categories)):
+    written = usual.categories or connection.settings.categories
+    for field, given, known in (("engines", usual.engines, names), ("categories", written, categories)):
         for name in (name for name in given if name not in known):
-            close = get_close_matches(name, known, n=1) or [it for it in [shortcuts.get(name)] if it in known]
-            fix = (
-                f"Write `{close[0]}`." if close else f"Remove it. The instance has: {_listed(sorted(known))}."
-            )
-            yield Finding(
-                "engines", "warn", f"`{name}` in `{setting}` is unknown to it, and is ignored.", fix
-            )
+            problem = say("searxng.unknown_name", name=name, setting=setting(field))
+            yield Finding("engines", "warn", problem, suggestion(name, config, engine=field == "engines"))
+    if usual.engines and connection.settings.categories:
+        yield Finding("engines", "note", say("searxng.categories_unused"))
 
-    asked = categories.intersection(wanted) or (set() if engines.keys() & named else {"general"})
+    asked = set() if usual.engines else categories.intersection(usual.categories or ["general"])
     in_category = [engine for engine in config.engines if asked.intersection(engine.categories)]
-    used = [it for it in config.engines if it.name in named or (it.enabled and it in in_category)]
+    used = [it for it in config.engines if it.name in usual.engines or (it.enabled and it in in_category)]
     if used:
-        yield Finding("engines", "ok", f"The API asks {_listed([engine.name for engine in used])}.")
-    else:
-        problem = f"No engine is enabled in the category {_listed(sorted(asked))}."
-        yield Finding("engines", "fail", problem, f"To add one, {_ENABLE}.")
-    if unused := [engine.name for engine in in_category if engine not in used]:
-        yield Finding(
-            "engines",
-            "note",
-            f"Not asked: {_listed(unused)}. Switching an engine on in the browser's Preferences only sets a "
-            "cookie in that browser, which the API never sees.",
-            f"To add one, {_ENABLE}.",
-        )
-    if used and query.time_range and not any(engine.time_range_support for engine in used):
-        problem = "None of these engines supports `timeRange`, so every search is made twice."
-        yield Finding("engines", "warn", problem, "Remove `timeRange`, or add an engine that supports it.")
+        yield Finding("engines", "ok", say("searxng.engines_asked", engines=_named(used)))
+        yield from _check_abilities(used, connection, query)
+    elif asked:
+        problem = say("searxng.no_engine_enabled", categories=joined(sorted(asked)))
+        yield Finding("engines", "fail", problem, say("searxng.enable_engine"))
+    if unused := [engine for engine in in_category if engine not in used]:
+        problem = say("searxng.engines_not_asked", engines=_named(unused))
+        yield Finding("engines", "note", problem, say("searxng.enable_engine"))
+    usable = used if usual.engines else [engine for engine in config.engines if engine.enabled]
+    served = {category for engine in usable for category in engine.categories}
+    if used and (missing := [f"category:{ours}" for ours, name in CATEGORIES.items() if name not in served]):
+        yield Finding("category", "note", say("searxng.categories_missing", categories=joined(missing)))
 
 
-def _listed(names: Sequence[str]) -> str:
-    rest = f" and {len(names) - 30} more" if len(names) > 30 else ""
-    return ", ".join(shorten(name, 40) for name in names[:30]) + rest
+def _check_abilities(used: list[Engine], connection: Connection, query: Query) -> Iterator[Finding]:
+    if query.time_range and not any(engine.time_range_support for engine in used):
+        yield Finding("engines", "warn", say("searxng.no_time_range"), say("searxng.no_time_range_fix"))
+    if patient := [engine for engine in used if engine.timeout > connection.timeout]:
+        problem = say("searxng.long_timeout", engines=_named(patient))
+        yield Finding("engines", "note", problem, say("searxng.long_timeout_fix"))
+
+
+def _named(engines: Iterable[Engine]) -> Message:
+    return failures.listed([label(engine.name) for engine in engines], 30)

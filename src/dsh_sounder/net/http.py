@@ -1,17 +1,20 @@
-"""The one seam to the network: warm connections, a size cap, and failures that name their cause."""
+"""The one seam to the network: kept connections, a size cap, and at most one resend."""
 
 import json
 import socket
 import ssl
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, Protocol
 
 import httpx2
 
-from dsh_sounder.errors import Unavailable, Unreachable
-from dsh_sounder.net.routes import proxy_for, shown, tls_context
-from dsh_sounder.settings import BackendSettings
+from dsh_sounder.errors import Unavailable
+from dsh_sounder.messages import say
+from dsh_sounder.net import failures
+from dsh_sounder.net.routes import proxy_for, tls_context
 
 MAX_REPLY_BYTES = 8 * 2**20
 CONNECT_SECONDS = 10.0
@@ -52,12 +55,31 @@ class Response:
             return None
 
 
+class NetworkSettings(Protocol):
+    @property
+    def proxy(self) -> str | None: ...
+    @property
+    def ca_file(self) -> str | None: ...
+    @property
+    def user_agent(self) -> str: ...
+
+
+@dataclass(slots=True, eq=False)
+class _Pool:
+    """The connections to one origin, over one route."""
+
+    transport: httpx2.AsyncBaseTransport
+    proxy: str | None = None
+    users: int = 0
+    stale: bool = False  # it takes no new request, and is closed after its last
+
+
 class Http:
     """Keeps no cookies, follows no redirect and sets no overall deadline: those are the caller's."""
 
     def __init__(
         self,
-        settings: BackendSettings,
+        settings: NetworkSettings,
         connect_seconds: float = CONNECT_SECONDS,
         transport: httpx2.AsyncBaseTransport | None = None,
     ) -> None:
@@ -65,7 +87,7 @@ class Http:
         self._transport = transport
         self._settings = settings
         self._connect_seconds = connect_seconds
-        self._routes: dict[tuple[str, bytes], tuple[httpx2.AsyncHTTPTransport, str | None]] = {}
+        self._pools: dict[tuple[str, bytes, str | None], _Pool] = {}
 
     async def send(
         self,
@@ -78,74 +100,72 @@ class Http:
         headers: Mapping[str, str] | None = None,
         before_resend: Callable[[], Awaitable[None]] | None = None,
     ) -> Response:
+        """A request that met a dropped connection or a cut handshake is sent once more, on a new one."""
         target = httpx2.URL(url).copy_merge_params(params) if params else httpx2.URL(url)
         sent = httpx2.Headers({"User-Agent": self._settings.user_agent, "Accept-Encoding": "gzip"}, "utf-8")
         sent.update(httpx2.Headers(headers, "utf-8"))
-        request = httpx2.Request(
-            method,
-            target,
-            json=body,
-            data=form,
-            headers=sent,
-            extensions={"timeout": {"connect": self._connect_seconds}},
-        )
-        transport, proxy = (self._transport, None) if self._transport else self._route(target)
+        timeout = {"timeout": {"connect": self._connect_seconds}}
+        request = httpx2.Request(method, target, json=body, data=form, headers=sent, extensions=timeout)
         try:
-            response = await _deliver(request, transport, before_resend)
-            try:
-                content = await read_capped(response, MAX_REPLY_BYTES)
-            finally:
-                await response.aclose()
-        except (httpx2.HTTPError, OSError) as error:
-            raise _explain(error, proxy) from None
-        if content is None:
-            raise Unavailable(
-                "sent a reply of more than 8 MB, which was refused", "Check that `endpoint` is a search API."
-            )
-        return Response(
-            target, response.status_code, response.headers, content.decode("utf-8-sig", "replace")
-        )
+            return await self._exchange(request)
+        except failures.Interrupted:
+            if before_resend:
+                await before_resend()
+            return await self._exchange(request)
 
     async def aclose(self) -> None:
-        for transport, _ in self._routes.values():
-            await transport.aclose()
-        self._routes.clear()
+        while self._pools:
+            await self._pools.popitem()[1].transport.aclose()
 
-    def _route(self, url: httpx2.URL) -> tuple[httpx2.AsyncHTTPTransport, str | None]:
-        origin = url.scheme, url.netloc
-        if origin not in self._routes:
-            proxy = proxy_for(url, self._settings.proxy)
+    async def _exchange(self, request: httpx2.Request) -> Response:
+        steps: list[str] = []
+
+        async def trace(step: str, _: object) -> None:
+            steps.append(step)
+
+        request.extensions["trace"] = trace
+        async with self._pool(request.url) as pool:
+            try:
+                async with aclosing(await pool.transport.handle_async_request(request)) as reply:
+                    content = await read_capped(reply, MAX_REPLY_BYTES)
+            except (httpx2.HTTPError, OSError) as error:
+                failure = failures.explain(error, steps, request.url, pool.proxy)
+                pool.stale |= isinstance(failure, failures.Interrupted)  # its other connections are as old
+                raise failure from None
+        if content is None:
+            raise Unavailable(say("net.too_large"), say("net.too_large_fix"))
+        text = content.decode("utf-8-sig", "replace")
+        response = Response(request.url, reply.status_code, reply.headers, text)
+        if pool.proxy and failures.is_from_proxy(response, pool.proxy):
+            raise failures.proxy_refused(pool.proxy, response.status)
+        return response
+
+    @asynccontextmanager
+    async def _pool(self, url: httpx2.URL) -> AsyncIterator[_Pool]:
+        if self._transport:
+            yield _Pool(self._transport)
+            return
+        proxy = proxy_for(url, self._settings.proxy)
+        route = url.scheme, url.netloc, proxy
+        pool = self._pools.get(route)
+        if not pool or pool.stale:
             # Loading the certificate store takes longer than a whole local search, so plain HTTP skips it.
-            secure = url.scheme == "https"
-            trust = tls_context(self._settings.ca_file) if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            trust = self._trust if url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
             transport = httpx2.AsyncHTTPTransport(
                 trust, proxy=proxy, limits=_LIMITS, socket_options=_KEEP_ALIVE
             )
-            self._routes[origin] = transport, proxy
-        return self._routes[origin]
-
-
-async def _deliver(
-    request: httpx2.Request,
-    transport: httpx2.AsyncBaseTransport,
-    before_resend: Callable[[], Awaitable[None]] | None,
-) -> httpx2.Response:
-    """A kept connection may close just as it is reused. Only a failure on a new one is the server's."""
-    connected = False
-
-    async def trace(event: str, _: object) -> None:
-        nonlocal connected
-        connected = connected or "connect_tcp" in event
-
-    request.extensions["trace"] = trace
-    while True:
+            pool = self._pools[route] = _Pool(transport, proxy)
+        pool.users += 1
         try:
-            return await transport.handle_async_request(request)
-        except (httpx2.NetworkError, httpx2.RemoteProtocolError):
-            if connected:
-                raise
-        if before_resend:
-            await before_resend()
+            yield pool
+        finally:
+            pool.users -= 1
+            if pool.stale and not pool.users:
+                await pool.transport.aclose()
+
+    @cached_property
+    def _trust(self) -> ssl.SSLContext:
+        return tls_context(self._settings.ca_file)
 
 
 async def read_capped(response: httpx2.Response, limit: int) -> bytearray | None:
@@ -156,46 +176,3 @@ async def read_capped(response: httpx2.Response, limit: int) -> bytearray | None
         if len(content) > limit:
             return None
     return content
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    while error:
-        yield error
-        error = error.__cause__ or error.__context__
-
-
-def _explain(error: Exception, proxy: str | None) -> Unavailable:
-    """Only our own words: a library's message may quote a header."""
-    causes = list(_causes(error))
-    via = f" through the proxy {shown(proxy)}" if proxy else ""
-    check_proxy = "Check that the proxy is running, or set `proxy` (`direct` for none)."
-    for cause in causes:
-        if isinstance(cause, ssl.SSLCertVerificationError):
-            return Unreachable(
-                f"failed the TLS certificate check ({getattr(cause, 'verify_message', 'not trusted')})",
-                "Add a private CA to the system store, or name its PEM file in `caFile` or SSL_CERT_FILE.",
-            )
-    if isinstance(error, httpx2.ProxyError):
-        return Unreachable(f"could not be reached{via}, which refused the request", check_proxy)
-    if isinstance(error, httpx2.DecodingError):
-        return Unavailable("sent a compressed reply that is damaged", "Check any proxy in front of it.")
-    if not isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | ssl.SSLError):
-        return Unreachable(
-            f"closed the connection{via} without a complete HTTP reply",
-            "Try again. If it lasts, check the server's log, and whether it wants http:// or https://.",
-        )
-    if isinstance(error, httpx2.ConnectTimeout):
-        fix = "Check the address and the firewall; from some networks it needs a `proxy`."
-        return Unreachable(f"timed out while connecting{via}", check_proxy if proxy else fix)
-    if any(isinstance(cause, ssl.SSLError) for cause in causes):
-        return Unreachable(
-            f"failed the TLS handshake{via}", "If the server speaks plain HTTP, write http://."
-        )
-    if proxy:
-        return Unreachable(f"could not be reached{via}", check_proxy)
-    if any(isinstance(cause, socket.gaierror) for cause in causes):
-        return Unreachable("has a host name that does not resolve", "Check its spelling, and your network.")
-    return Unreachable(
-        "refused the connection or cannot be reached",
-        "Check that the server is running, and that `endpoint` has the right host and port.",
-    )

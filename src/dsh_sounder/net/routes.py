@@ -1,14 +1,19 @@
 """Which proxy a request takes, and which certificates it trusts."""
 
 import ipaddress
+import re
 import ssl
 from base64 import b64encode
-from contextlib import suppress
 
 import httpx2
 
 from dsh_sounder.errors import SettingsError
-from dsh_sounder.settings import normalize
+from dsh_sounder.messages import Message, say
+from dsh_sounder.net.proxies import ambient_proxy
+
+DIRECT = "direct"  # as the `proxy` setting: none, whatever the environment says
+
+_PRIVATE_SUFFIXES = ("local", "lan", "internal", "intranet", "corp", "home", "arpa")
 
 
 def is_loopback(host: str) -> bool:
@@ -19,35 +24,42 @@ def is_loopback(host: str) -> bool:
     return address.is_loopback or address.is_unspecified
 
 
+def is_private(host: str) -> bool:
+    """Whether it looks like a host of the user's own network, which an outside proxy cannot reach."""
+    try:
+        return not ipaddress.ip_address(host).is_global
+    except ValueError:
+        name, _, suffix = host.rstrip(".").rpartition(".")
+        return not name or suffix in _PRIVATE_SUFFIXES
+
+
+def bypass_advice() -> Message:
+    return say("net.bypass_proxy")
+
+
+def proxy_address(text: str) -> str:
+    """A proxy as people write it, in the form that the transport takes. A ValueError never quotes it."""
+    address = re.sub("^socks://", "socks5://", text if "://" in text else f"http://{text}")
+    try:
+        url = httpx2.URL(address)
+    except httpx2.InvalidURL:
+        raise ValueError from None
+    named = re.fullmatch(rb"[\w.:-]+", url.raw_host) and 0 < (url.port or 1) < 2**16
+    if not named or url.scheme not in ("http", "https", "socks5", "socks5h"):
+        raise ValueError
+    return address
+
+
 def proxy_for(url: httpx2.URL, setting: str | None) -> str | None:
     """The `proxy` setting always holds. The environment's and the system's proxy never get loopback."""
     if setting:
-        return None if setting == normalize.DIRECT else setting
-    if is_loopback(url.host):
-        return None
-    from urllib.request import getproxies, proxy_bypass
-
-    proxies = getproxies()
-    found = proxies.get(url.scheme) or proxies.get("all")
-    if not found or proxy_bypass(url.netloc.decode()) or _in_networks(url.host, proxies.get("no", "")):
+        return None if setting == DIRECT else setting
+    if is_loopback(url.host) or not (found := ambient_proxy(url)):
         return None
     try:
-        return proxy_for(url, normalize.proxy(found))
+        return proxy_address(found)
     except ValueError:
-        raise SettingsError(
-            "proxy",
-            f"is not set, and the {url.scheme.upper()}_PROXY, ALL_PROXY or system proxy is not an HTTP or "
-            "SOCKS5 address. Correct it, or set `proxy`.",
-        ) from None
-
-
-def _in_networks(host: str, no_proxy: str) -> bool:
-    """The standard library reads names in NO_PROXY, but not ranges such as 192.168.0.0/16."""
-    for entry in no_proxy.split(","):
-        with suppress(ValueError):
-            if ipaddress.ip_address(host) in ipaddress.ip_network(entry.strip(), strict=False):
-                return True
-    return False
+        raise SettingsError("proxy", say("net.bad_ambient_proxy", scheme=url.scheme.upper())) from None
 
 
 def tls_context(ca_file: str | None) -> ssl.SSLContext:
@@ -55,16 +67,12 @@ def tls_context(ca_file: str | None) -> ssl.SSLContext:
     try:
         context = httpx2.create_ssl_context()
     except OSError:
-        raise SettingsError(
-            "", "SSL_CERT_FILE does not name a readable PEM file. Correct it, or unset it and use `caFile`."
-        ) from None
+        raise SettingsError("", say("net.bad_ssl_cert_file")) from None
     if ca_file:
         try:
             context.load_verify_locations(ca_file)
         except OSError:
-            raise SettingsError(
-                "caFile", f"must be a readable PEM certificate file: {ca_file} is not."
-            ) from None
+            raise SettingsError("caFile", say("net.bad_ca_file", path=ca_file)) from None
     return context
 
 

@@ -1,156 +1,174 @@
-"""SearXNG, through its JSON API or, where that is switched off, its results page."""
+"""SearXNG, and servers that answer as it does. A healthy search is one request."""
 
+import asyncio
 import time
+from datetime import date
 from functools import partial
+from typing import TYPE_CHECKING
 
 import httpx2
 
 from dsh_sounder.backends.base import Backend
 from dsh_sounder.backends.connection import Connection
-from dsh_sounder.backends.searxng import failures, syntax
-from dsh_sounder.backends.searxng.engines import Instance, selection
-from dsh_sounder.backends.searxng.reply import Page, read_html, read_json, timed_engines
+from dsh_sounder.backends.searxng import failures, request, syntax
+from dsh_sounder.backends.searxng.instance import Instance
+from dsh_sounder.backends.searxng.reply import Outcome
+from dsh_sounder.backends.searxng.selection import Selection, read_config, select
 from dsh_sounder.errors import Unavailable
-from dsh_sounder.models import Query, Reply
-from dsh_sounder.net.http import Response
-from dsh_sounder.settings import BackendSettings
+from dsh_sounder.messages import Message, say
+from dsh_sounder.models import Category, Query, Reply
 
-# These pass the limiter's header checks. A real Accept-Language would also pick the search language.
-HEADERS = {"Accept": "application/json, text/html;q=0.9", "Accept-Language": "*"}
-LONGEST_GET_BYTES = 1000  # three times that once percent-encoded; servers refuse lines from 4 kB
-JSON_RECHECK_SECONDS = 300
+if TYPE_CHECKING:
+    from dsh_sounder.settings import BackendSettings
 
-JSON_OFF_TIP = (
-    "This SearXNG instance has JSON switched off, so its results page was read instead. "
-    "To switch JSON on, add `json` to `search.formats` in its settings.yml."
-)
+# SearXNG waits for its slowest engine, perhaps longer than we do. `timeout_limit` has it answer just in time.
+# An engine that it cuts off is suspended for all users, so it is never sent where it would cut healthy ones.
+SHARE_FOR_ENGINES = 0.85
+SHORTEST_LIMIT_SECONDS = 1.5
+
 _SCRIPT_REGIONS = {"zh-Hans": "zh-CN", "zh-Hant": "zh-TW"}
+_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
+_OF_ONE_SEARCH = ("q", "format", "pageno", "timeout_limit", "engine_data")
 
 
-def locate(address: httpx2.URL, settings: BackendSettings) -> httpx2.URL:
-    """People paste the home page, the search page or a browser's search template."""
+def locate(address: httpx2.URL, settings: "BackendSettings") -> httpx2.URL:
+    """The search URL for what people paste: the home page, a page of results or a browser's template."""
     prefix = address.path.rstrip("/").removesuffix(settings.api_path).removesuffix("/search")
-    own = [(name, value) for name, value in address.params.multi_items() if name not in ("q", "format")]
+    own = [item for item in address.params.multi_items() if item[0].partition("-")[0] not in _OF_ONE_SEARCH]
     return address.copy_with(path=prefix + settings.api_path, params=tuple(own), fragment=None)
 
 
 async def search(query: Query, connection: Connection) -> Reply:
-    instance = Instance.recall(connection.memory)
-    left_out = instance.dead()
-    asked = _parameters(query)
-    if due := instance.take_due():
-        instance.keep(connection.memory)
-        connection.later(partial(_ask, {"q": asked["q"], "engines": ",".join(due)}, retry=True))
+    deadline = asyncio.get_running_loop().time() + connection.timeout
+    chosen = await select(query.category, connection)
+    asked, notes = _parameters(query), list[Message](chosen.notes)
+    left_out = _leave_out_dead(asked, chosen, connection)
 
-    page = await _ask(asked | selection(connection.settings, left_out), connection)
-    if page.empty and page.skipped_search and (quoted := syntax.past_answerers(asked["q"])) != asked["q"]:
+    async def ask() -> Outcome:
+        return await _ask(asked | chosen.parameters(left_out), chosen.category, connection, deadline)
+
+    def is_truly_nothing() -> bool:
+        engines = Instance.recall(connection.memory).engines(chosen.category)
+        return engines.vouch_for_nothing(outcome, left_out | outcome.failed)
+
+    outcome = await ask()
+    if (
+        outcome.empty
+        and outcome.skipped_search
+        and (quoted := syntax.past_answerers(asked["q"])) != asked["q"]
+    ):
         asked["q"] = quoted
-        page = await _ask(asked | selection(connection.settings, left_out), connection)
-    if page.empty and left_out:  # "nothing found" needs the word of every engine
-        left_out = {}
-        page = await _ask(asked | selection(connection.settings, left_out), connection)
-    notes = []
-    if page.empty and query.time_range and not page.failed and not page.timed:
+        outcome = await ask()
+    unknown = outcome.timed is None and not (outcome.failed or outcome.complaint or outcome.from_sounder)
+    if outcome.empty and "time_range" in asked and (unknown or not _ran(outcome)):
         del asked["time_range"]
-        page = await _ask(asked | selection(connection.settings, left_out), connection)
-        notes.append("No engine gave results for the time range, so it was searched again without it.")
+        outcome = await ask()
+        notes.append(say("searxng.time_range_dropped"))
+    if outcome.empty and left_out and not (is_truly_nothing() or _is_past_last_page(query, outcome)):
+        left_out = {}
+        outcome = await ask()
 
-    if page.empty:
-        await _refuse_false_nothing(page, instance, connection)
-    elif failed := left_out | page.failed:
-        notes.append(f"Partial results, as some engines are failing: {failures.listed(failed)}.")
-    tips = (JSON_OFF_TIP,) if _json_is_off(connection) else ()
-    return Reply(tuple(page.hits), tuple(page.answers), tuple(notes), tips)
-
-
-async def _refuse_false_nothing(page: Page, instance: Instance, connection: Connection) -> None:
-    if page.failed:
-        raise failures.engines_failed(page.failed)
-    if page.garbled:
-        raise Unavailable(
-            "sent a reply in which no result could be read",
-            "Read the instance's log, and switch JSON on if it is off.",
-        )
-    if page.skipped_search:
-        raise Unavailable("answered with a built-in tool instead of searching", "Reword the query.")
-    # Old versions do not report suspended engines, but the timings show that none ran.
-    if page.timed == set() and (instance.failing or await _is_searxng_itself(connection)):
-        raise failures.no_engine_ran()
-
-
-async def _is_searxng_itself(connection: Connection) -> bool:
-    """A look-alike, or a proxy with timings of its own, times no engine even when they all ran."""
-    response = await connection.send("GET", config_url(connection), headers=HEADERS)
-    return isinstance((response.json() or {}).get("engines"), list)
-
-
-def config_url(connection: Connection) -> httpx2.URL:
-    return connection.endpoint.copy_with(
-        path=connection.endpoint.path.removesuffix(connection.settings.api_path) + "/config"
+    failed = left_out | outcome.failed
+    if outcome.empty and _is_past_last_page(query, outcome):
+        notes.append(say("searxng.no_further_pages"))
+    elif outcome.empty and failed and not is_truly_nothing():
+        problem = say("searxng.engines_failed", engines=failures.with_reasons(failed))
+        raise Unavailable(problem, say("searxng.engines_failed_fix"))
+    elif outcome.empty:
+        await _refuse_false_nothing(outcome, connection)
+    if failed and outcome.empty:
+        notes.append(say("searxng.partial_nothing", engines=failures.with_reasons(failed)))
+    elif failed:
+        notes.append(say("searxng.partial", engines=failures.with_reasons(failed)))
+    return Reply(
+        tuple(outcome.hits),
+        tuple(outcome.answers),
+        notes=(*notes, *(say("searxng.remote_note", text=text) for text in outcome.notes)),
+        tips=(say("searxng.json_off"),) if Instance.recall(connection.memory).json is False else (),
+        correction=outcome.correction,
+        partial=bool(failed),
     )
 
 
 def _parameters(query: Query) -> dict[str, str]:
-    parameters = {"q": syntax.literal(query.text)}
-    if query.language:
-        code, *subtags = _SCRIPT_REGIONS.get(query.language, query.language).split("-")
-        parameters["language"] = "-".join([code, *(tag for tag in subtags if len(tag) == 2)])
-    if query.time_range:
-        parameters["time_range"] = query.time_range
-    if query.safe_search is not None:
-        parameters["safesearch"] = str(query.safe_search)
-    return parameters
+    operator = f"filetype:{query.filetype}" if query.filetype else ""
+    code, *subtags = _SCRIPT_REGIONS.get(query.language or "", query.language or "").split("-")
+    parameters = {
+        "q": syntax.literal(query.text if operator in query.text else f"{query.text} {operator}"),
+        "language": "-".join([code, *(tag for tag in subtags if len(tag) == 2)]),
+        "time_range": _time_range(query),
+        "safesearch": query.safe_search,
+        "pageno": query.service_page if query.service_page > 1 else None,
+        # A dsh-sounder server reads these, and SearXNG ignores them.
+        "after": query.after,
+        "before": query.before,
+        "max_results": query.count,
+    }
+    return {name: str(value) for name, value in parameters.items() if value not in (None, "")}
 
 
-async def _ask(parameters: dict[str, str], connection: Connection, *, retry: bool = False) -> Page:
-    asked_at, as_page = time.time(), _json_is_off(connection)
-    response = await _send(parameters if as_page else parameters | {"format": "json"}, connection)
-    json_refused = response.status == 403 and not as_page
-    page = _read(await _send(parameters, connection) if json_refused else response, parameters["q"])
-    instance = Instance.recall(connection.memory)  # only now: other searches have learned things meanwhile
-    if json_refused:
-        instance.html_until = time.time() + JSON_RECHECK_SECONDS
-    instance.learn(page, asked_at, retry=retry)
-    instance.keep(connection.memory)
-    return page
+def _time_range(query: Query) -> str | None:
+    """The narrowest of SearXNG's periods that holds all that the query allows."""
+    age = (date.today() - query.after).days + 1 if query.after else float("inf")
+    return next((name for name, days in _DAYS.items() if age <= days or name == query.time_range), None)
 
 
-def _json_is_off(connection: Connection) -> bool:
-    return Instance.recall(connection.memory).html_until > time.time()
+def _leave_out_dead(asked: dict[str, str], chosen: Selection, connection: Connection) -> dict[str, str]:
+    """The dead engines, with their reasons. Those that are due are tried again beside this search."""
+    with Instance.edit(connection.memory) as instance:
+        engines = instance.engines(chosen.category)
+        dead, due = engines.dead(), engines.take_due()
+    if due:
+        retry = {"q": asked["q"], "engines": ",".join(due)}
+        connection.later(partial(_ask, retry, chosen.category, deadline=None))
+    return dead
 
 
-async def _send(parameters: dict[str, str], connection: Connection) -> Response:
-    parameters = parameters | {"locale": "en"}  # for the engines' error texts
-    if len(parameters["q"].encode()) > LONGEST_GET_BYTES:
-        return await connection.send("POST", form=parameters, headers=HEADERS)
-    response = await connection.send("GET", params=parameters, headers=HEADERS)
-    target = response.location
-    moved = target and (target.scheme, target.netloc) == (
-        connection.endpoint.scheme,
-        connection.endpoint.netloc,
-    )
-    if (
-        target
-        and moved
-        and target.params.get("q") == parameters["q"]
-        and not (connection.headers or connection.secrets)
+async def _ask(
+    parameters: dict[str, str], category: Category | None, connection: Connection, deadline: float | None
+) -> Outcome:
+    """One request, whose lessons are kept. Without a deadline, it is a retry of dead engines."""
+    left = connection.timeout if deadline is None else deadline - asyncio.get_running_loop().time()
+    if (limit := round(left * SHARE_FOR_ENGINES, 1)) >= SHORTEST_LIMIT_SECONDS:
+        parameters = parameters | {"timeout_limit": str(limit)}
+    asked_at = time.time()
+    outcome = await request.search(parameters, connection)
+    with Instance.edit(connection.memory) as instance:
+        instance.engines(category).learn(outcome, asked_at, retry=deadline is None)
+    return outcome
+
+
+def _ran(outcome: Outcome) -> bool:
+    """Whether any engine was asked. Those without time ranges or further pages are skipped unannounced."""
+    return outcome.timed != set() or any(not it.startswith("Suspended") for it in outcome.failed.values())
+
+
+def _is_past_last_page(query: Query, outcome: Outcome) -> bool:
+    return query.service_page > 1 and not (outcome.failed or _ran(outcome) or outcome.complaint)
+
+
+async def _refuse_false_nothing(outcome: Outcome, connection: Connection) -> None:
+    if outcome.complaint:
+        raise failures.message_for_results(outcome.complaint)
+    if outcome.garbled:
+        raise Unavailable(say("searxng.garbled"), say("searxng.garbled_fix"))
+    if outcome.skipped_search:
+        raise Unavailable(say("searxng.answerer"), say("searxng.answerer_fix"))
+    # Old versions do not report suspended engines, but the timings show that none ran. A look-alike behind a
+    # proxy with timings of its own times no engine either, so /config tells the two apart.
+    if outcome.timed == set() and (
+        Instance.recall(connection.memory).failing or await read_config(connection)
     ):
-        return await connection.send("GET", target, headers=HEADERS)
-    return response
+        raise Unavailable(say("searxng.none_ran"), say("searxng.none_ran_fix"))
 
 
-def _read(response: Response, query: str) -> Page:
-    if response.status != 200:
-        raise failures.http_failure(response)
-    body = response.json()
-    page = read_json(body, query) if body and isinstance(body.get("results"), list) else None
-    if page is None and body is None:
-        page = read_html(response.text, query)
-    if page is None:
-        raise failures.unreadable(response)
-    page.timed = timed_engines(response.headers.get("server-timing"))
-    return page
-
-
-# The official container serves four requests at a time.
-BACKEND = Backend("SearXNG", "http://127.0.0.1:8888", search, in_flight=4, locate=locate)
+BACKEND = Backend(
+    "SearXNG",
+    "http://127.0.0.1:8888",
+    search,
+    key_optional=True,
+    in_flight=4,  # what the official container serves at a time
+    paging=True,
+    supports=("sites", "filetype", "time_range", "language", "safe_search", "news", "science", "code"),
+    locate=locate,
+)

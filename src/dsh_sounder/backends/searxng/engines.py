@@ -1,18 +1,21 @@
 """Learning which engines of an instance are dead, so that searches stop waiting for them."""
 
 import time
-from typing import Any
 
-import msgspec
 from msgspec import Struct
 
-from dsh_sounder.backends.searxng.reply import Page
-from dsh_sounder.settings import BackendSettings
+from dsh_sounder.backends.searxng.reply import Outcome
+from dsh_sounder.clock import pending
 
 STRIKES_TO_DIE = 2
 FIRST_RETRY_SECONDS = 20
 LONGEST_RETRY_SECONDS = 600
 UNANSWERED_RETRIES = 2  # after these, the engine is asked within a search
+LONG_WAIT_SECONDS = 8  # a timeout this long is not risked twice
+# SearXNG skips an engine for 5 s after a timeout, so until just before then it costs nothing to ask.
+SUSPENDED_SECONDS = 4
+# They run with every web search but only look up titles, so their "nothing" says nothing about the web.
+_LOOKUPS = frozenset({"wikipedia", "wikidata", "wp", "wd", "ddg definitions", "ddd", "wolframalpha"})
 
 
 class Failing(Struct):
@@ -22,6 +25,18 @@ class Failing(Struct):
     retry_at: float = 0
     struck_at: float = 0
     unanswered: int = 0  # retries that a one-shot run did not outlive
+    suspect: bool = False  # it timed out, and was not among the engines that work
+
+    @property
+    def dead(self) -> bool:
+        unsuspended = self.suspect and not pending(self.struck_at + SUSPENDED_SECONDS, SUSPENDED_SECONDS)
+        return (self.strikes >= STRIKES_TO_DIE or unsuspended) and (
+            self.unanswered < UNANSWERED_RETRIES or not self.due
+        )
+
+    @property
+    def due(self) -> bool:
+        return not pending(self.retry_at, LONGEST_RETRY_SECONDS)
 
     def postpone(self) -> None:
         self.retry_at = time.time() + min(
@@ -29,67 +44,46 @@ class Failing(Struct):
         )
 
 
-class Instance(Struct):
-    """What we know of one instance. It is kept between runs, and holds no query."""
+class Engines(Struct):
+    """How the engines behind one kind of search have fared."""
 
     failing: dict[str, Failing] = {}
     working: list[str] = []  # gave the latest results
-    html_until: float = 0  # JSON is switched off; ask again after this
-
-    @classmethod
-    def recall(cls, memory: dict[str, Any]) -> "Instance":
-        try:
-            return msgspec.convert(memory, cls)
-        except msgspec.ValidationError:
-            return cls()
-
-    def keep(self, memory: dict[str, Any]) -> None:
-        memory.update(msgspec.to_builtins(self))
 
     def dead(self) -> dict[str, str]:
         """Engines to leave out, with their reasons. With no other engine known to work, all are asked."""
         if not set(self.working) - self.failing.keys():
             return {}
-        return {
-            name: it.reason
-            for name, it in self.failing.items()
-            if it.strikes >= STRIKES_TO_DIE
-            and (it.unanswered < UNANSWERED_RETRIES or time.time() < it.retry_at)
-        }
+        return {name: it.reason for name, it in self.failing.items() if it.dead}
 
     def take_due(self) -> list[str]:
         """The dead engines that should be tried again now."""
-        now = time.time()
-        due = [name for name in self.dead() if self.failing[name].retry_at <= now]
+        due = [name for name in self.dead() if self.failing[name].due]
         for name in due:
             self.failing[name].unanswered += 1
             self.failing[name].retries += 1
             self.failing[name].postpone()
         return due
 
-    def learn(self, page: Page, asked_at: float, *, retry: bool = False) -> None:
-        found = {name for hit in page.hits for name in hit.engines} - page.failed.keys()
-        for name in (found | (page.timed or set())) - page.failed.keys():
+    def vouch_for_nothing(self, outcome: Outcome, failed: dict[str, str]) -> bool:
+        """Whether an empty reply means "nothing found" although the engines in `failed` gave no answer."""
+        answered = (set(self.working) if outcome.timed is None else outcome.timed) - failed.keys() - _LOOKUPS
+        return bool(answered) and (len(answered) >= len(failed) or not answered.isdisjoint(self.working))
+
+    def learn(self, outcome: Outcome, asked_at: float, *, retry: bool = False) -> None:
+        now = time.time()
+        found = {name for hit in outcome.hits for name in hit.engines} - outcome.failed.keys()
+        for name in (found | (outcome.timed or set())) - outcome.failed.keys():
             self.failing.pop(name, None)
-        for name, reason in page.failed.items():
+        for name, reason in outcome.failed.items():
+            known_to_work = name in self.working or name in self.failing
             failing = self.failing.setdefault(name, Failing(reason))
-            failing.reason = reason
-            # Siblings fail together, and a timeout is followed by a pause. Neither is a second failure.
-            if asked_at >= failing.struck_at and reason.lower() != "suspended: timeout":
-                failing.strikes, failing.struck_at = failing.strikes + 1, time.time()
+            failing.reason, timed_out = reason, reason == "timeout"
+            # Siblings fail together, and a suspended engine was not asked. Neither is a further failure.
+            if not asked_at < failing.struck_at <= now and not reason.startswith("Suspended"):
+                failing.strikes += STRIKES_TO_DIE if timed_out and now - asked_at > LONG_WAIT_SECONDS else 1
+                failing.struck_at, failing.suspect = now, failing.suspect or (timed_out and not known_to_work)
             failing.unanswered = 0
             failing.postpone()
         if not retry:  # finding nothing does not show that an engine has stopped working
-            self.working = sorted(found or set(self.working) - page.failed.keys())
-
-
-def selection(settings: BackendSettings, left_out: dict[str, str]) -> dict[str, str]:
-    """The request parameters that choose engines."""
-    # `disabled_engines` does not apply to engines that are asked for by name.
-    disabled = (f"{name}__{category}" for name in left_out for category in settings.categories or ["general"])
-    parameters = {
-        "engines": ",".join(name for name in settings.engines if name not in left_out),
-        "categories": ",".join(settings.categories),
-        "disabled_engines": ",".join(disabled),
-    }
-    return {name: value for name, value in parameters.items() if value}
+            self.working = sorted(found or set(self.working) - outcome.failed.keys())

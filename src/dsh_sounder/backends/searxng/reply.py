@@ -1,28 +1,35 @@
-"""Reading a SearXNG reply, as JSON or as the results page."""
+"""Reading SearXNG's JSON reply, in the forms of old and new versions."""
 
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dsh_sounder.backends.searxng.syntax import wakes_a_plugin
 from dsh_sounder.models import Hit
 from dsh_sounder.text.cleaning import as_text, iso_date, one_line, shorten, without_highlights
-
-if TYPE_CHECKING:
-    from selectolax.lexbor import LexborNode
+from dsh_sounder.text.urls import citable
 
 _USEFUL_PLUGINS = ("plugin: calculator", "plugin: unit_converter")
-_TIMED_ENGINE = re.compile(r"total_\d+_([^;,]+);")
+_TIMED_ENGINE = re.compile(r"total_\d+_([^;,]{1,200});")
+_MOST_ENGINES = 300  # more than any instance has; their names are stored
+_MOST_NOTES = 12
+_MOST_AUTHORS = 3
 
 
 @dataclass(slots=True)
-class Page:
+class Outcome:
+    """What came of one request."""
+
     hits: list[Hit]
     answers: list[str]
     failed: dict[str, str]  # engine: reason
-    garbled: bool = False  # if it is empty: it held results or an error that could not be read
-    skipped_search: bool = False  # an answerer took the query
-    timed: set[str] | None = None  # engines that answered, even with nothing; None if not told
+    timed: set[str] | None  # engines that answered, even with nothing; None if not told
+    notes: list[str]  # for the model, from a dsh-sounder server
+    from_sounder: bool  # such a server always sends `notes`, and enforces every option itself
+    correction: str
+    complaint: str  # a message of the server's, which matters only in place of results
+    garbled: bool  # if it is empty: it held results that could not be read
+    skipped_search: bool  # an answerer took the query
 
     @property
     def empty(self) -> bool:
@@ -30,11 +37,7 @@ class Page:
         return not self.hits and (not self.answers or bool(self.failed))
 
 
-def timed_engines(server_timing: str | None) -> set[str] | None:
-    return set(_TIMED_ENGINE.findall(server_timing)) if server_timing and "total;" in server_timing else None
-
-
-def read_json(body: dict[str, Any], query: str) -> Page:
+def read_reply(body: dict[str, Any], query: str, server_timing: str) -> Outcome:
     items = _items(body, "results", dict)
     if all(isinstance(item.get("score"), int | float) for item in items):
         items.sort(key=lambda item: -item["score"])  # undo the server's regrouping for its page layout
@@ -47,13 +50,36 @@ def read_json(body: dict[str, Any], query: str) -> Page:
         [it.get("name") or it.get("engine"), it.get("error")]
         for it in _items(body, "unresponsive_engines", dict)
     ]
-    return Page(
+    return Outcome(
         hits=[hit for hit in (*infoboxes, *results) if hit.url],
         answers=[text for item in answers if _is_wanted(item, query) and (text := _answer(item))],
-        failed={_label(item[0]): _label(item[1]) for item in failed},
-        garbled=bool(body["results"] or body.get("error")),
+        failed={label(item[0]): label(item[1]) for item in failed[:_MOST_ENGINES]},
+        timed=set(map(label, _TIMED_ENGINE.findall(server_timing))) if "total;" in server_timing else None,
+        notes=[text for note in _items(body, "notes", str)[:_MOST_NOTES] if (text := _line(note, 600))],
+        from_sounder="notes" in body,
+        correction=_line(next(iter(_items(body, "corrections", str)), ""), 1000),
+        complaint=complaint(body),
+        garbled=bool(body["results"]),
         skipped_search=any(as_text(item.get("engine")).startswith("answerer:") for item in answers),
     )
+
+
+def complaint(body: dict[str, Any] | None) -> str:
+    """The message in a reply of SearXNG's, or of a gateway in front of it."""
+    for key in ("error", "message", "detail"):
+        if value := (body or {}).get(key):
+            text = value.get("message") if isinstance(value, dict) else None
+            return _line(text or (value if isinstance(value, str) else f"{key}: {value}"), 1000)
+    return ""
+
+
+def label(value: object) -> str:
+    """An engine's name or reason, fit to show and to store."""
+    return _line(value, 60) or "unknown"
+
+
+def _line(value: object, limit: int) -> str:
+    return shorten(one_line(as_text(value)), limit)
 
 
 def _items(holder: dict[str, Any], key: str, kind: type) -> list[Any]:
@@ -61,27 +87,39 @@ def _items(holder: dict[str, Any], key: str, kind: type) -> list[Any]:
     return [item for item in value if isinstance(item, kind)] if isinstance(value, list) else []
 
 
-def _label(value: object) -> str:
-    return shorten(one_line(as_text(value)), 60) or "unknown"
-
-
 def _result(item: dict[str, Any]) -> Hit:
+    engines = _items(item, "engines", str) or filter(None, [as_text(item.get("engine"))])
     return Hit(
         as_text(item.get("url")),
         as_text(item.get("title")),
         as_text(item.get("content")),
         iso_date(item.get("publishedDate")),
-        tuple(_items(item, "engines", str) or filter(None, [as_text(item.get("engine"))])),
+        tuple(map(label, engines)),
         tuple(position for position in _items(item, "positions", int) if 0 < position < 10**6),
+        facts=_facts(item),
     )
+
+
+def _facts(item: dict[str, Any]) -> str:
+    """What a model needs to cite a paper or to pin a package."""
+    authors = [name for name in _items(item, "authors", str) if name]
+    pdf = as_text(item.get("pdf_url"))
+    facts = {
+        "Authors": ", ".join(map(label, authors[:_MOST_AUTHORS]))
+        + " et al." * (len(authors) > _MOST_AUTHORS),
+        "DOI": _line(item.get("doi"), 200),
+        "PDF": citable(pdf) if 0 < len(pdf) <= 300 and pdf != item.get("url") else "",
+        "Version": _line(item.get("version"), 60),
+    }
+    return " | ".join(f"{name}: {value}" for name, value in facts.items() if value)
 
 
 def _infobox(item: dict[str, Any]) -> Hit:
     links = [as_text(item.get("id")), *(as_text(link.get("url")) for link in _items(item, "urls", dict))]
     facts = [
-        f"{label}: {value}."
+        f"{name}: {value}."
         for fact in _items(item, "attributes", dict)
-        if (label := as_text(fact.get("label"))) and (value := as_text(fact.get("value")))
+        if (name := as_text(fact.get("label"))) and (value := as_text(fact.get("value")))
     ]
     engines = _result(item).engines
     return Hit(
@@ -109,56 +147,3 @@ def _answer(item: dict[str, Any]) -> str:
         )
         or (as_text(weather.get("summary")) if isinstance(weather, dict) else "")
     )
-
-
-def read_html(markup: str, query: str) -> Page | None:
-    """None when this is some other page, such as a login form."""
-    from selectolax.lexbor import LexborHTMLParser
-
-    document = LexborHTMLParser(markup)
-    if not document.css_first("#main_results, #urls, article.result"):
-        return None
-    hits = [_html_infobox(node) for node in document.css("aside.infobox")]
-    hits += [_html_result(node) for node in document.css("article.result, div.result")]
-    answers = [] if wakes_a_plugin(query) else document.css("#answers .answer")
-    return Page(
-        hits=[hit for hit in hits if hit.url],
-        answers=[text for node in answers if (text := _html_answer(node))],
-        failed={
-            _label(_text(cell.parent, "td.engine-name")): _label(cell.text())
-            for cell in document.css("td.response-error")
-        },
-        garbled=not document.css_first(".dialog-error-block")
-        and bool(document.css_first('.result, #urls a[href^="http"]')),
-    )
-
-
-def _text(node: "LexborNode | None", selector: str) -> str:
-    found = node.css_first(selector) if node else None
-    return found.text().strip() if found else ""
-
-
-def _href(node: "LexborNode", selector: str) -> str:
-    found = node.css_first(selector)
-    return (found.attributes.get("href") or "") if found else ""
-
-
-def _html_result(node: "LexborNode") -> Hit:
-    link = "h3 > a, h4.result_header > a"
-    return Hit(
-        _href(node, link),
-        _text(node, link),
-        _text(node, "p.content:not(.empty_element), p.result-content"),
-        iso_date(_text(node, "time")),
-        tuple(label.text().strip() for label in node.css(".engines > span, span.label-default")),
-    )
-
-
-def _html_infobox(node: "LexborNode") -> Hit:
-    return Hit(_href(node, ".urls a"), _text(node, "h2"), _text(node, "p"))
-
-
-def _html_answer(node: "LexborNode") -> str:
-    for link in node.css("a.answer-url"):
-        link.decompose()
-    return node.text(separator=" ").strip()

@@ -2,6 +2,8 @@
 
 import re
 
+# A redirect, an engine or category, a language, or a timeout. No name of these holds a quote.
+_COMMAND = re.compile(r'!![^"]*|[!?]\w[^"]*|:[\w-]+')
 # With one of these, the server answers by itself and runs no search.
 _ANSWERER = re.compile(
     r"random (string|int|float|sha256|uuid|color)|(min|max|avg|sum|prod|range)( [-+.,\de]+)+", re.IGNORECASE
@@ -11,25 +13,23 @@ _PLUGIN = re.compile(r"^(md5|sha\d+|ip|tor)\b|user[ -]agent", re.IGNORECASE)
 
 
 def literal(text: str) -> str:
-    """Quote whatever the server would take as a language, an engine, a redirect or a timeout."""
-    words = [_quoted(word) if _is_command(word) else word for word in text.split()]
+    """The query with its commands disarmed: by quotes, or inside a phrase by a zero-width space."""
+    words, quotes = [], 0
+    for word in text.split():
+        if _COMMAND.fullmatch(word) or (word[0] == "<" and word[1:].isdigit()):
+            words.append(f"\u200b{word}" if quotes % 2 else f'"{word}"')
+        else:
+            words.append(word)
+        quotes += sum(map(word.count, '"“”'))
     joined = " ".join(words)
     return past_answerers(joined) if _ANSWERER.fullmatch(joined) else joined
 
 
 def past_answerers(text: str) -> str:
-    """An answerer is chosen by the first word alone."""
+    """The query with its first word quoted, since that word alone chooses an answerer."""
     first, space, rest = text.partition(" ")
-    return text if first.startswith('"') else _quoted(first) + space + rest
+    return text if first.startswith('"') else f'"{first}"{space}{rest}'
 
 
 def wakes_a_plugin(text: str) -> bool:
     return bool(_PLUGIN.search(text))
-
-
-def _is_command(word: str) -> bool:
-    return len(word) > 1 and (word[0] in "!:?" or (word[0] == "<" and word[1:].isdigit()))
-
-
-def _quoted(word: str) -> str:
-    return f'"{word}"'
