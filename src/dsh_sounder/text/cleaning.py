@@ -42,6 +42,7 @@ def shorten(text: str, limit: int) -> str:
 
 
 def cut_at_word(text: str, limit: int) -> str:
+    """At most `limit` characters, ending at a space if there is one in their second half."""
     if len(text) <= limit:
         return text
     space = text.rfind(" ", limit // 2, limit + 1)
@@ -59,10 +60,20 @@ def share(lengths: Sequence[int], budget: int) -> list[int]:
 
 
 def redact(text: str, secrets: Iterable[str]) -> str:
+    """Removes each secret, also where JSON, a URL or HTML has escaped some of its characters."""
     for secret in sorted(secrets, key=len, reverse=True):
         if len(secret) >= 4:  # anything shorter would blank out ordinary words
-            text = text.replace(secret, "***")
+            text = re.sub("".join(map(_any_spelling, secret)), "***", text)
     return text
+
+
+def _any_spelling(character: str) -> str:
+    if character.isascii() and character.isalnum():
+        return character
+    code = ord(character)
+    percent = "".join(f"%(?:25)?{byte:02x}" for byte in character.encode(errors="replace"))
+    in_html = f"&#x0*{code:x};|&#0*{code};" + (f"|{html.escape(character)}" if character in '&<>"' else "")
+    return rf"(?i:{in_html}|{percent}|\\{{1,2}}u{code:04x}|\\{{0,3}}{re.escape(character)})"
 
 
 def iso_date(value: object) -> str | None:
