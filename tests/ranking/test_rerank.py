@@ -1,10 +1,13 @@
 import asyncio
 import base64
+from contextlib import aclosing
 
 import pytest
 from aiohttp import web
 
-from dsh_sounder import search
+from dsh_sounder import Settings, search
+from dsh_sounder.models import Hit, Query
+from dsh_sounder.ranking.rerank import Reranker
 from testbed.server import Server
 
 ORDINARY = list(range(8))
@@ -58,6 +61,37 @@ def test_the_endpoint_as_people_write_it(reranked, written, served):
         assert reranked({"endpoint": server.url + written})[0][0] == 19
 
 
+def test_tei_is_asked_in_its_own_form_from_then_on():
+    async def handle(request):
+        if "texts" not in (body := await request.json()):
+            return web.Response(status=422, text="Failed to deserialize the JSON body: missing field `texts`")
+        return web.json_response([{"index": n, "score": n / 10} for n in range(len(body["texts"]))])
+
+    async def twice(url):
+        async with aclosing(Reranker(Settings(rerank={"endpoint": url}))) as reranker:
+            return [await reranker.rerank(Query("q", "q"), hits, None) for _ in range(2)]
+
+    hits = [Hit(f"https://a.example/{n}") for n in range(3)]
+    with Server(handle) as server:
+        assert asyncio.run(twice(server.url)) == [hits[::-1]] * 2
+    assert len(server.requests) == 3
+
+
+def test_bochas_scores_lie_one_level_down(reranked):
+    async def handle(request):
+        return web.json_response({"code": 200, "data": {"results": [{"index": 5, "relevance_score": 0.9}]}})
+
+    with Server(handle) as server:
+        assert reranked({"endpoint": server.url}) == ([5, 0, 1, 2, 3, 4, 6, 7], None)
+
+
+def test_a_reranker_on_this_machine_is_not_asked_through_the_proxy(reranked, searxng):
+    with Server(scoring(float)) as server, Server(scoring(float)) as proxy:
+        backends = [{"endpoint": searxng.url, "proxy": "direct"}]
+        result = search("retry", backends=backends, proxy=proxy.url, rerank={"endpoint": server.url})
+    assert result.sources[0].url.endswith("/19") and server.requests and not proxy.requests
+
+
 def test_the_request(reranked, searxng, monkeypatch):
     monkeypatch.setenv("RERANK_KEY", "sk-rerank")
     with Server(scoring(float)) as server:
@@ -74,6 +108,10 @@ def test_the_request(reranked, searxng, monkeypatch):
     ("status", "body", "said"),
     [
         (401, "bad key p@ss", "apiKeyEnv"),
+        (402, '{"code": 30001, "message": "p@ss"}', "out of credit"),
+        (403, '{"code": "403", "msg": "You do not have enough money"}', "out of credit"),
+        (200, '{"code": 401, "data": null}', "apiKeyEnv"),
+        (422, "no such model", "422"),
         (429, "", "429"),
         (500, "", "500"),
         (307, "", "307"),
