@@ -8,7 +8,7 @@ from dsh_sounder import Settings
 from dsh_sounder.models import Hit, Listing
 from dsh_sounder.query.filters import admit, parse_query
 from dsh_sounder.query.topic import is_off_topic
-from dsh_sounder.ranking.fusion import fuse
+from dsh_sounder.ranking.rank import rank
 
 SIZES = (40, 400)
 _QUERIES = 150
@@ -23,15 +23,15 @@ def milliseconds(judged: JudgedSet, size: int) -> float:
             engine: run[name] + [next(spare) for _ in range(size // 4)] for engine, run in judged.runs.items()
         }
         hits = [
-            _hit(pages[rank], engine, rank + 1)
-            for rank in range(size // 4)
+            _hit(pages[place], engine, place + 1)
+            for place in range(size // 4)
             for engine, pages in lists.items()
         ]
         started = time.thread_time()
         query = parse_query(text, settings)
         admitted = admit(hits, query)
         is_off_topic(query, admitted)
-        fuse([Listing(query, admitted)], {})
+        rank([Listing(query, admitted)], {})
         times.append(time.thread_time() - started)
     return median(times) * 1000
 

@@ -16,7 +16,7 @@ DAY = date(2026, 1, 30)
     ("name", "spellings", "clean"),
     [
         ("max_results", [12, "12", " １２ ", 12.0], 12),
-        ("read", [0, "0"], 0),
+        ("read", [False, "No", "false"], False),
         ("time_range", ["week", " Week"], "week"),
         ("after", [DAY, datetime(2026, 1, 30, 8), "2026-01-30", "2026/1/30", "2026.1.30", "20260130"], DAY),
         ("after", ["2026年1月30日", "２０２６－０１－３０", "2026-01-30T08:00:00Z"], DAY),
@@ -37,7 +37,7 @@ def test_values_as_people_type_them(name, spellings, clean):
     [
         ("max_results", [0, -1, 2.5, True, "many", [3], "9" * 5000]),
         ("page", [0, 11]),
-        ("read", [-1, 21]),
+        ("read", [3, "maybe"]),
         ("time_range", ["fortnight", 7]),
         ("after", ["yesterday", "2026-02-30", "30/11/2026", "0000"]),
         ("language", ["klingon!", 3]),
@@ -60,7 +60,7 @@ def test_an_unknown_option_is_refused_and_a_blank_one_is_not_given():
 def test_the_schema_agrees_with_the_check():
     schema = {"type": "object", "properties": json_schemas()}
     Draft202012Validator.check_schema(schema)
-    for name, value in [("page", 10), ("page", 11), ("read", 0), ("category", "news"), ("category", "x")]:
+    for name, value in [("page", 10), ("page", 11), ("read", True), ("category", "news"), ("category", "x")]:
         accepted = False
         with suppress(QueryError):
             accepted = bool(checked({name: value}))

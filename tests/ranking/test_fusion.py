@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from dsh_sounder import Settings, Sounder, search
 from dsh_sounder.models import Hit, Listing, Query
-from dsh_sounder.ranking.fusion import fuse
+from dsh_sounder.ranking.rank import rank
 from dsh_sounder.ranking.slots import share_slots
 from dsh_sounder.text.tokens import keywords, tokens
 from testbed.fake_searxng import Engine, FakeSearxng
@@ -42,11 +42,11 @@ JUNK = {
 @pytest.mark.parametrize("json", [True, False], ids=["json", "html"])
 @pytest.mark.parametrize("copies", [1, 2])
 @pytest.mark.parametrize("kind", JUNK)
-def test_good_hits_lead_and_junk_only_fills_up(kind, copies, json):
+def test_junk_takes_no_slot_behind_three_good_hits(kind, copies, json):
     query, junk = JUNK[kind]
     engines = [*(Engine(f"e{n}", results=junk) for n in range(copies)), Engine("z", results=GOOD[query])]
     with FakeSearxng(engines, json=json) as server:
-        assert sites(search(query, endpoint=server.url)) == numbered("good", 3) + numbered("junk", 5)
+        assert sites(search(query, endpoint=server.url)) == numbered("good", 3)
 
 
 @pytest.mark.parametrize("strategy", ["failover", "merge"])
@@ -153,7 +153,7 @@ def listing(terms, results, **more):
 
 
 def test_each_rewrite_is_judged_against_its_own_words():
-    fused = fuse(
+    fused, _ = rank(
         [
             listing(KITTEN, GOOD[KITTEN][:2]),
             listing("猫三联 接种", JUNK["Chinese sign-in"][1][:1], rewrite=True),
@@ -161,7 +161,7 @@ def test_each_rewrite_is_judged_against_its_own_words():
         ],
         {},
     )
-    assert [hit.url[8:-13] for hit in fused] == ["good0", "first0", "good1", "first1", "junk0"]
+    assert [hit.url[8:-13] for hit in fused] == ["good0", "first0", "good1", "first1"]
 
 
 async def test_siblings_spend_no_slot_on_the_same_page():
@@ -201,9 +201,12 @@ LISTINGS = st.builds(
 
 
 @given(st.lists(LISTINGS, max_size=3), st.dictionaries(st.sampled_from("abc"), st.floats(0, 1000)))
-def test_fusion_gives_every_page_once(listings, weights):
+def test_ranking_gives_every_page_once_or_says_that_it_did_not(listings, weights):
     urls = {hit.url for each in listings for hit in each.hits}
-    assert sorted(hit.url for hit in fuse(listings, weights)) == sorted(urls)
+    hits, notes = rank(listings, weights)
+    kept = {hit.url for hit in hits}
+    assert len(kept) == len(hits) and kept <= urls
+    assert kept == urls or len(kept) >= 10 or (len(kept) >= 3 and f"({len(urls - kept)})" in str(notes[0]))
 
 
 @pytest.mark.parametrize(
@@ -212,6 +215,8 @@ def test_fusion_gives_every_page_once(listings, weights):
         ("queries running released caches", "query run release cache"),
         ("movies played", "movie plays"),
         ("Ｃａｆé Straße", "cafe strasse"),
+        ("настройка быстрого сервера", "настройки быстрых серверов"),
+        ("幼貓疫苗時間", "幼猫疫苗时间"),
     ],
 )
 def test_forms_of_a_word_are_one_token(one, other):

@@ -1,121 +1,129 @@
-"""`site:` operators and the domain and time settings, combined, and enforced whatever a backend does."""
+"""A query's filters: combined from its operators, the call's options and the settings, and enforced."""
 
-from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime, timedelta
+import re
+from collections.abc import Iterable
+from datetime import UTC, date, datetime, timedelta
+from typing import Any
 
 from msgspec.structs import replace
 
 from dsh_sounder.errors import QueryError
+from dsh_sounder.messages import joined, say
 from dsh_sounder.models import Hit, Query
-from dsh_sounder.query.operators import read_operators
+from dsh_sounder.query.operators import Operators, read_operators
+from dsh_sounder.query.options import Options, read_option
+from dsh_sounder.query.scopes import Area, overlap
 from dsh_sounder.settings import Settings
-from dsh_sounder.text.urls import citable, decoded, key_of_citable
+from dsh_sounder.text.urls import Address, address_of
 
 # Engines limit a query's length, so longer lists from the settings are only enforced on the results.
 _MAX_SITE_OPERATORS = 10
 _MAX_EXCLUDING_OPERATORS = 5
 _DAYS = {"day": 1, "week": 7, "month": 31, "year": 366}
+_PASSED_ON = ("time_range", "after", "before", "language", "category", "page")
+_DOCUMENTS = (".pdf", ".doc", ".docx", ".xls", ".xlsx", ".ppt", ".pptx", ".csv", ".txt", ".zip")
+# Addresses that do not show what kind of file they lead to.
+_OPAQUE = r"download|attachment|bitstream|/link\?|[/=](?:get|view)?file\b"
 
 
-class _Area:
-    """Domains with their subdomains, each whole or below a path."""
-
-    def __init__(self, scopes: Iterable[str]) -> None:
-        self.folders: dict[str, list[str]] = {}
-        for scope in scopes:
-            domain, _, folder = scope.partition("/")
-            self.folders.setdefault(domain, []).append(decoded(folder).lower())
-
-    def __contains__(self, scope: str) -> bool:
-        host, _, path = scope.partition("/")
-        while host:
-            for folder in self.folders.get(host, ()):
-                whole = decoded(path).lower()
-                if not folder or (whole.startswith(folder) and not whole[len(folder) :][:1].isalnum()):
-                    return True
-            host = host.partition(".")[2]
-        return False
-
-
-def parse_query(text: str, settings: Settings) -> Query:
-    terms, typed, typed_out = read_operators(text)
-    scopes = _narrowed(typed, settings.allow_domains)
-    if typed and not scopes:
-        raise QueryError(
-            f"site:{typed[0]} is outside `allowDomains` ({', '.join(settings.allow_domains[:10])}). "
-            "Search without that site:, or change the setting."
-        )
-    excluded = tuple(dict.fromkeys((*typed_out, *settings.block_domains)))
-    outside = _Area(excluded)
-    possible = tuple(scope for scope in scopes if scope not in outside)
-    if scopes and not possible:
-        cause = "`blockDomains`" if scopes[0] in _Area(settings.block_domains) else "the query's -site:"
-        raise QueryError(
-            f"{scopes[0]} is the place to search, but {cause} excludes it. Remove one of the two."
-        )
-    if typed_out and not (terms or typed):
-        raise QueryError("The query holds only -site: filters. Add the words to search for.")
+def parse_query(text: str, settings: Settings, options: Options | None = None) -> Query:
+    """`options` are those that `checked` returned. Raises a QueryError if nothing could pass the filters."""
+    options = options or {}
+    typed = read_operators(text)
+    if not (typed.terms or typed.sites) and (typed.excluded_sites or typed.others):
+        raise QueryError(say("query.only_filters"))
+    scopes, excluded = _scopes(typed, options, settings)
     query = Query(
         text,
-        terms or " ".join(typed) or text,
-        sites=tuple(dict.fromkeys(scope.partition("/")[0] for scope in possible)),
+        typed.terms or " ".join(typed.sites) or text,
+        sites=tuple(dict.fromkeys(scope.partition("/")[0] for scope in scopes)),
         excluded_sites=tuple(scope for scope in excluded if "/" not in scope),
-        scopes=possible,
+        scopes=scopes,
         excluded_scopes=tuple(scope for scope in excluded if "/" in scope),
-        language=settings.language,
-        time_range=settings.time_range,
         safe_search=settings.safe_search,
+        **_other_filters(typed, options, settings),
     )
-    spelled = _with_operators(terms, query)
-    return query if _pieces(spelled) == _pieces(text) else replace(query, text=spelled)
+    spelled = _with_sites(typed.terms, query)
+    return query if spelled == text or _pieces(spelled) == _pieces(text) else replace(query, text=spelled)
 
 
 def rewritten(query: Query, text: str) -> Query:
-    """A model's rewrite under the original's filters, whichever it dropped or added."""
-    terms = read_operators(text)[0]
-    return replace(query, text=_with_operators(terms, query), terms=terms) if terms else query
+    """Other words under the original's filters, whichever operators they drop or add."""
+    terms = read_operators(text).terms
+    return replace(query, text=_with_sites(terms, query), terms=terms) if terms else query
 
 
 def admit(hits: Iterable[Hit], query: Query) -> tuple[Hit, ...]:
     """The hits that can be cited and that pass the filters, each with its `page`."""
-    wanted = _Area(query.scopes or query.sites)
-    unwanted = _Area(query.excluded_sites + query.excluded_scopes)
-    oldest = query.time_range and datetime.now(UTC) - timedelta(days=_DAYS[query.time_range])
+    wanted, unwanted = query.scopes or query.sites, query.excluded_sites + query.excluded_scopes
+    inside, outside = Area(wanted), Area(unwanted)
+    dated = query.time_range or query.after or query.before
     admitted = []
     for hit in hits:
-        if not (url := citable(hit.url)):
+        if not (address := address_of(hit.url)):
             continue
-        if wanted.folders or unwanted.folders:
-            place = _place(url)
-            if (wanted.folders and place not in wanted) or place in unwanted:
+        if wanted or unwanted:
+            place = f"www.{address.host}{address.path}"  # so that www.example.com covers example.com too
+            if (wanted and place not in inside) or place in outside:
                 continue
-        if not (oldest and hit.published and _is_before(hit.published, oldest)):
-            admitted.append(replace(hit, url=url, page=key_of_citable(url)))
+        if dated and hit.published and not _in_period(hit.published, query):
+            continue
+        if not query.filetype or _may_be(query.filetype, hit, address):
+            admitted.append(replace(hit, url=address.url, page=address.page))
     return tuple(admitted)
 
 
-def _narrowed(typed: Sequence[str], allowed: Sequence[str]) -> tuple[str, ...]:
-    """What lies in both lists, where an empty list allows everything."""
-    if not (typed and allowed):
-        return (*typed, *allowed)
-    both, permitted = [], _Area(allowed)
-    for scope in typed:
-        host, slash, path = scope.partition("/")
-        inner = [domain + slash + path for domain in allowed if f".{domain}".endswith(f".{host}")]
-        both += [scope] if scope in permitted else inner
-    return tuple(dict.fromkeys(both))
+def _scopes(
+    typed: Operators, options: Options, settings: Settings
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Where to search and what to leave out. Each source can only narrow what the others allow."""
+    listed, allowed = options.get("sites") or (), settings.allow_domains
+    asked = overlap(typed.sites, listed)
+    if typed.sites and not asked:
+        raise QueryError(say("query.outside_sites", site=typed.sites[0], sites=joined(listed[:10])))
+    scopes = overlap(asked, allowed)
+    if asked and not scopes:
+        raise QueryError(say("query.outside_allowed", site=asked[0], allowed=joined(allowed[:10])))
+    excluded = (*typed.excluded_sites, *(options.get("exclude_sites") or ()), *settings.block_domains)
+    outside = Area(excluded)
+    possible = tuple(scope for scope in scopes if scope not in outside)
+    if scopes and not possible:
+        if scopes[0] in Area(settings.block_domains):
+            raise QueryError(say("query.blocked", site=scopes[0]))
+        raise QueryError(say("query.excluded", site=scopes[0]))
+    return possible, tuple(dict.fromkeys(excluded))
 
 
-def _with_operators(terms: str, query: Query) -> str:
-    wanted = query.scopes or query.sites
+def _other_filters(typed: Operators, options: Options, settings: Settings) -> dict[str, Any]:
+    """The fields of a Query. The settings' language and time range are defaults, which a caller replaces."""
+    given: dict[str, Any] = {name: value for name, value in options.items() if name in _PASSED_ON}
+    for operator, written in typed.others:
+        name = "language" if operator == "lang" else operator
+        value = written.lstrip(".") if name == "filetype" else read_option(name, written)
+        earlier = given.setdefault(name, value)
+        if name in ("after", "before"):
+            given[name] = (max if name == "after" else min)(earlier, value)
+        elif earlier != value:
+            raise QueryError(say("query.two_values", name=name, one=str(earlier), other=str(value)))
+    after, before, time_range = given.get("after"), given.get("before"), given.get("time_range")
+    if before and after and before <= after:
+        raise QueryError(say("query.no_days", after=str(after), before=str(before)))
+    if before and time_range and before <= date.today() - timedelta(_DAYS[time_range]):
+        raise QueryError(say("query.before_range", before=str(before), time_range=time_range))
+    return {
+        "language": settings.language,
+        "time_range": None if after or before else settings.time_range,
+    } | given
+
+
+def _with_sites(terms: str, query: Query) -> str:
+    wanted, unwanted = query.scopes or query.sites, query.excluded_scopes + query.excluded_sites
+    if not (wanted or unwanted):
+        return terms
     either = " OR ".join(f"site:{scope}" for scope in wanted if len(wanted) <= _MAX_SITE_OPERATORS)
-    searched = _Area(query.sites)
-    unwanted = [
-        f"-site:{scope}"
-        for scope in (query.excluded_scopes + query.excluded_sites)
-        if not wanted or scope in searched
-    ]
-    parts = terms, f"({either})" if " " in either else either, *unwanted[:_MAX_EXCLUDING_OPERATORS]
+    searched = Area(query.sites)
+    without = [f"-site:{scope}" for scope in unwanted if not wanted or scope in searched]
+    parts = terms, f"({either})" if " " in either else either, *without[:_MAX_EXCLUDING_OPERATORS]
     return " ".join(filter(None, parts))
 
 
@@ -123,17 +131,28 @@ def _pieces(text: str) -> list[str]:
     return sorted(text.replace("(", " ").replace(")", " ").split())
 
 
-def _place(url: str) -> str:
-    """A citable URL in the form of a scope. With `www.` before it, www.example.com covers example.com too."""
-    host, _, path = url.partition("://")[2].partition("#")[0].partition("?")[0].partition("/")
-    name = host[1 : host.index("]")] if host.startswith("[") else host.partition(":")[0]
-    return f"www.{name}/{path}"
-
-
-def _is_before(published: str, oldest: datetime) -> bool:
+def _in_period(published: str, query: Query) -> bool:
+    """A date that cannot be read passes. A moment is on two days: the publisher's, and the user's."""
     try:
         moment = datetime.fromisoformat(published)
     except ValueError:
-        return False
-    # A date with no zone, or no time of day, gets the benefit of the doubt.
-    return moment < oldest if moment.tzinfo else moment.replace(tzinfo=UTC) < oldest - timedelta(days=1)
+        return True
+    now = datetime.now(UTC).astimezone()
+    if query.time_range:
+        # A date with no zone, or no time of day, gets the benefit of the doubt.
+        age = now - moment if moment.tzinfo else now - moment.replace(tzinfo=UTC) - timedelta(1)
+        if age > timedelta(_DAYS[query.time_range]):
+            return False
+    here = moment.astimezone(now.tzinfo) if moment.tzinfo and 1 < moment.year < date.max.year else moment
+    return any((query.after or date.min) <= it.date() < (query.before or date.max) for it in (moment, here))
+
+
+def _may_be(filetype: str, hit: Hit, address: Address) -> bool:
+    """Whether the address or the title names that kind of file, or the address hides the kind."""
+    path = address.path.lower()
+    if filetype in ("htm", "html"):
+        return not path.endswith(_DOCUMENTS)
+    if path.endswith((f".{filetype}", f".{filetype}x")) or f"[{filetype}]" in hit.title.lower():
+        return True
+    named = re.search(rf"[/.=]{filetype}(?![\w-])|{_OPAQUE}", f"{path}?{address.query.lower()}")
+    return bool(named) and not path.endswith((".html", ".htm", *_DOCUMENTS))

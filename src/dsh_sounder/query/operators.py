@@ -1,48 +1,108 @@
-"""Reading `site:` and `-site:` as people and models type them."""
+"""Reading operators as people and models type them. Whatever is not well formed stays a word.
+
+Pasted code and error messages are common queries, and taking a piece of one for a filter loses the results.
+"""
 
 import re
+import unicodedata
+from datetime import date
+from typing import NamedTuple
 
 from dsh_sounder.text.urls import scope_of
 
-_SITE = "(?:site|ｓｉｔｅ)[:：]"
-_MENTION = re.compile(_SITE, re.IGNORECASE)
+_MENTION = re.compile("(?:site|ｓｉｔｅ|after|before|lang|filetype|page|category)[:：]|![nsi]", re.IGNORECASE)
 
 # The rest is compiled on first use.
-_LABEL = "[a-z0-9_ａ-ｚ０-９-]+"
+_LABEL = "[a-z0-9_ａ-ｚ０-９-]++"
+# Without a dot only these count, for `site:run` and `site:jar` are goals of Maven.
+_SUFFIX = "com|org|net|edu|gov|mil|int|io|cn|hk|tw|jp|kr|sg|uk|de|fr|ru|eu|us|ca|au"
 # An ASCII name ends where Chinese text begins, so it is tried first. The last form is `gov` or `.museum`.
-_DOMAIN = rf"(?:{_LABEL}[.。．])+{_LABEL}|(?:[\w-]+\.)+\w+|(?:[a-z]{{2,3}}|(?<=\.)[a-z]+)(?![a-z0-9-])"
+_DOMAIN = rf"(?:{_LABEL}[.。．])+{_LABEL}|(?:[\w-]++\.)+\w+|(?:{_SUFFIX}|(?<=\.)[a-z]+)(?![a-z0-9_-])"
 _SCOPE = rf"(?:https?://)?\*?\.?(?:{_DOMAIN})\.?(?::\d+)?(?:/[^\s,，、|()（）\"“”]*)?"
-# After a space it may be prose, as in "static site: next.js or astro", so only a plain domain counts.
-_GAP = r" (?=\S{1,254}\.(?:com|org|net|edu|gov|io|dev|cn|jp|tw|hk|uk|de|example)(?![a-z0-9]))"
-_OPERATOR = (
-    r'"[^"]*"|“[^“”]*”'  # a quoted phrase is passed over
-    rf"|(?<![a-z0-9_./=-])(?P<minus>[-－−]|(?-i:NOT) )?{_SITE}(?:{_GAP})?(?P<quote>[\"“'])?"
-    rf"(?P<scopes>{_SCOPE}(?:[,，、|](?=[a-z0-9-]+\.[a-z]){_SCOPE})*)(?(quote)[\"”']?)"
+# After a space it may be prose or YAML, as in "static site: next.js", so only a plain domain counts.
+_GAP = rf" (?=[a-z0-9.-]{{1,254}}\.(?:{_SUFFIX}|dev|example)(?![a-z0-9]))"
+_SITE = (
+    rf"(?<![a-z0-9_./=:$@-])(?P<minus>[-－−]|(?-i:NOT) )?(?:site|ｓｉｔｅ)[:：]"
+    rf"(?:{_GAP}|(?P<quote>[\"“])(?!http))?"
+    rf"(?P<scopes>{_SCOPE}(?:[,，、|](?=[a-z0-9-]+\.[a-z]){_SCOPE})*)(?(quote)[\"”]?)"
 )
+# The other operators stand alone: between spaces, or beside Chinese text.
+_INSIDE_A_WORD = "[^ \u3001-\u9fff，；]"
+_OTHER = (
+    rf"(?<!{_INSIDE_A_WORD})(?:(?P<bang>(?-i:!(?:news|science|it)))|(?P<name>after|before|lang|filetype|page"
+    rf"|category)[:：](?P<value>(?:[\da-z./_－-]|(?<=\d)[年月日])++|中文|英文))(?!{_INSIDE_A_WORD})"
+)
+_QUOTED = r'"[^"]*+"|“[^“”]*+”|`[^`]*+`|\{[^{}]*+\}'
+_CODE_BEFORE = r"(?:[=&{\[]|\|\||\b(?:if|while|return|unless|until)) $"
+_CODE_AFTER = r" (?:[=&{}?\]]|\|\|)"
+_COUNTER = (
+    r"(?i)(?:size|limit|total|count|offset|rows|per_?page)[:：] ?\d"  # as in the log line `page:1 size:20`
+)
+_NEARBY = 24
+_WELL_FORMED = {
+    "date": r"\d{4}(?:[-/]\d\d?(?:[-/]\d\d?)?|\.\d\d?\.\d\d?|年(?:\d\d?月(?:\d\d?日)?)?)",
+    # Spoken languages only: on code search, `lang:go` and `lang:ts` mean something else.
+    "lang": (
+        "(?:af|ar|bg|bn|ca|cs|da|de|el|en|es|et|fa|fi|fr|he|hi|hr|hu|id|it|ja|kk|ko|lt|lv|mn|ms|nb|nl|no|pl|pt"
+        r"|ro|ru|sk|sl|sr|sv|sw|ta|te|th|tl|tr|uk|ur|vi|zh)(?:[-_]han[st])?(?:[-_](?:[a-z]{2}|\d{3}))?"
+        "|all|cn|jp|chinese|english|中文|英文"
+    ),
+    "filetype": r"\.?\d?[a-z][a-z0-9]{0,4}",
+    "page": "[1-9][0-9]?",
+    "category": "news|science|code|it",
+}
+_FIRST_YEAR = 1990
 # NUL marks where an operator stood. The words and brackets that only joined operators go with them.
-_JOINED = r"\0(?: ?(?:(?i:or|and)|或者?|[|,，、;；]+)? ?\0)*"
+_JOINED = r"\0(?: ?+(?:(?i:or|and)|或者?|[|,，、;；]++)? ?\0)*+"
 _LEFTOVERS = rf"(?:\b(?:OR|AND) )?(?:[(（] ?{_JOINED} ?[)）]|{_JOINED})(?:[,，、;；。]| (?:OR|AND)\b)?"
 
 
-def read_operators(text: str) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
-    """The other words, the scopes after `site:` and those after `-site:`. A scope is a domain and a path."""
+class Operators(NamedTuple):
+    terms: str  # the other words
+    sites: tuple[str, ...] = ()  # each a scope: a domain, and perhaps a path
+    excluded_sites: tuple[str, ...] = ()
+    others: tuple[tuple[str, str], ...] = ()  # names and values, such as ("lang", "de")
+
+
+def read_operators(text: str) -> Operators:
     if not _MENTION.search(text):
-        return text, (), ()
+        return Operators(text)
     wanted: list[str] = []
     unwanted: list[str] = []
+    others: list[tuple[str, str]] = []
 
     def take(match: re.Match[str]) -> str:
-        if not match["scopes"]:
+        if match["scopes"]:
+            try:
+                scopes = [scope_of(typed) for typed in re.split("[,，、|]", match["scopes"])]
+            except ValueError:
+                return match[0]
+            (unwanted if match["minus"] else wanted).extend(scopes)
+        elif (match["bang"] or match["name"]) and (operator := _other_operator(match)):
+            others.append(operator)
+        else:
             return match[0]
-        try:
-            scopes = [scope_of(typed) for typed in re.split("[,，、|]", match["scopes"])]
-        except ValueError:
-            return match[0]
-        (unwanted if match["minus"] else wanted).extend(scopes)
         return "\0"
 
-    marked = re.sub(_OPERATOR, take, " ".join(text.replace("\0", " ").split()), flags=re.IGNORECASE)
-    if not (wanted or unwanted):
-        return text, (), ()
+    line = " ".join(text.replace("\0", " ").split())
+    marked = re.sub(f"{_QUOTED}|{_SITE}|{_OTHER}", take, line, flags=re.IGNORECASE)
+    if marked == line:
+        return Operators(text)
     terms = " ".join(re.sub(_LEFTOVERS, " ", marked).split())
-    return terms, tuple(dict.fromkeys(wanted)), tuple(dict.fromkeys(unwanted))
+    return Operators(terms, tuple(dict.fromkeys(wanted)), tuple(dict.fromkeys(unwanted)), tuple(others))
+
+
+def _other_operator(match: re.Match[str]) -> tuple[str, str] | None:
+    """Its name and value, unless the value or the words beside it show that it is something else."""
+    before = match.string[max(0, match.start() - _NEARBY) : match.start()]
+    after = match.string[match.end() : match.end() + _NEARBY]
+    if match["bang"]:
+        negation = re.search(_CODE_BEFORE, before) or re.match(_CODE_AFTER, after)
+        return None if negation else ("category", match["bang"][1:])
+    name, value = match["name"].lower(), unicodedata.normalize("NFKC", match["value"]).lower()
+    if value.isdecimal() and re.search(_COUNTER, f"{before} {after}"):
+        return None
+    if name in ("after", "before"):
+        year = len(value) == 4 and value.isdecimal() and _FIRST_YEAR <= int(value) <= date.today().year + 1
+        return (name, value) if year or re.fullmatch(_WELL_FORMED["date"], value) else None
+    return (name, value) if name in _WELL_FORMED and re.fullmatch(_WELL_FORMED[name], value) else None

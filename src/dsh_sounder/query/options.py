@@ -14,7 +14,6 @@ from dsh_sounder.text.cleaning import one_line, shorten
 from dsh_sounder.text.urls import scope_of
 
 MAX_PAGE = 10
-MAX_READ = 20
 MAX_SITES = 100
 
 _DATE = r"(\d{4})(?:[-/.年](\d\d?)(?:[-/.月](\d\d?)(?:日|号|[t ]\d\d:[\d:.z+-]+)?|月)?|年|(\d\d)(\d\d))?"
@@ -43,6 +42,15 @@ def _number(help: Message, least: int, most: int | None = None) -> Option:
     schema = {"type": "integer", "minimum": least} | ({"maximum": most} if most else {})
     span = say("options.between", least=least, most=most) if most else say("options.at_least", least=least)
     return Option(help, schema, span, read)
+
+
+def _switch(help: Message) -> Option:
+    def read(value: object) -> bool:
+        if not isinstance(chosen := normalize.switch(value), bool):
+            raise ValueError
+        return chosen
+
+    return Option(help, {"type": "boolean"}, say("options.a_switch"), read)
 
 
 def _choice(help: Message, choices: Sequence[str], **synonyms: str) -> Option:
@@ -95,7 +103,7 @@ class Options(TypedDict, total=False):
     sites: Annotated[Sequence[str] | None, _sites(say("options.sites"))]
     exclude_sites: Annotated[Sequence[str] | None, _sites(say("options.exclude_sites"))]
     page: Annotated[int | None, _number(say("options.page"), 1, MAX_PAGE)]
-    read: Annotated[int | None, _number(say("options.read"), 0, MAX_READ)]
+    read: Annotated[bool | None, _switch(say("options.read"))]
 
 
 OPTIONS: dict[str, Option] = {

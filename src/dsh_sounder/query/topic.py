@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from dsh_sounder.models import Hit, Query
-from dsh_sounder.query.matching import Matcher, opening
+from dsh_sounder.query.matching import matcher_for, opening, text_of
 from dsh_sounder.text.tokens import keywords
 
 _MAX_HITS = 50
@@ -18,25 +18,35 @@ _SIGN_IN = r"(?i)\b(?:sign|log)[ _-]?(?:in|on|up)\b|登[录錄入]"
 
 
 def is_off_topic(query: Query, hits: Sequence[Hit], correction: str = "") -> bool:
+    """Whether the hits lack most of the query's keywords, in any spelling. `correction` is the engine's."""
     readable = [hit for hit in hits[:_MAX_HITS] if hit.title or hit.snippet]
-    matcher = Matcher(query.terms)
+    matcher = matcher_for(query.terms)
     if not (readable and matcher.keywords):
         return False
+    return misses(query, readable, (matcher.found_in(text_of(hit)) for hit in readable)) and misses(
+        query, readable, matcher.found_loosely(readable, correction)
+    )
+
+
+def misses(query: Query, readable: Sequence[Hit], found_in_each: Iterable[list[str]]) -> bool:
+    """The same verdict, for hits that have text and whose keywords are already known."""
+    wanted = matcher_for(query.terms).keywords
     mentioned: set[str] = set()
-    for hit in readable:
-        found = matcher.found_in(hit)
+    for found in found_in_each:
         mentioned.update(found)
-        if len(found) >= _ENOUGH_KEYWORDS or 2 * len(mentioned) > len(matcher.keywords):
+        if len(found) >= _ENOUGH_KEYWORDS or 2 * len(mentioned) > len(wanted):
             return False
     samples = [opening(hit)[:_SAMPLED_CHARACTERS] for hit in readable[:_SAMPLED_HITS]]
     scripts = _main_scripts("".join(samples))
     # A page in another script cannot be expected to hold a keyword, nor any page to repeat a number.
-    expected = [word for word in matcher.keywords if _script(word[0]) in scripts and not word.isdigit()]
+    expected = [word for word in wanted if _script(word[0]) in scripts and not word.isdigit()]
     if not expected:
         if mentioned or query.sites:
             return False
         # SearXNG's engines match words. Unasked, they fill a page with another language only by mistake.
-        unasked = query.language in (None, "all", "auto") and bool(readable[0].engines)
+        # Papers and code are in English whatever the query is in.
+        asked = query.language not in (None, "all", "auto") or query.category in ("science", "code")
+        unasked = not asked and bool(readable[0].engines)
         full_page = len(readable) >= _ENOUGH_HITS
         return (unasked and full_page) or _looks_like_junk(readable[:_SAMPLED_HITS], samples)
     if not mentioned:
@@ -62,12 +72,10 @@ def _looks_like_junk(hits: Sequence[Hit], samples: Sequence[str]) -> bool:
 
 
 def _main_scripts(text: str) -> set[str]:
-    letters: Counter[str] = Counter()
-    for character, count in Counter(text).items():
-        if character.isalpha():
-            # One Chinese character says about as much as three letters.
-            letters[_script(character)] += count * (3 if _script(character) == "cjk" else 1)
-    return {script for script, count in letters.items() if 4 * count >= letters.total()}
+    """The scripts of at least a quarter of the text. Some two hundred characters are enough to tell."""
+    letters = Counter(map(_script, filter(str.isalpha, text[:: 1 + len(text) // 200])))
+    letters["cjk"] *= 3  # one Chinese character says about as much as three letters
+    return {script for script, count in letters.items() if count and 4 * count >= letters.total()}
 
 
 def _script(character: str) -> str:

@@ -11,16 +11,14 @@ _ENOUGH_TEXT = 400
 
 
 def best_of(sightings: Sequence[Hit], matcher: Matcher) -> Hit:
-    """Where two are equally good, the earlier one stands."""
-    if len(sightings) == 1:
-        return sightings[0]
+    """The best address, title and snippet, and the first date and facts. In a tie, the earlier one stands."""
 
     def title_merit(title: str) -> tuple[bool, bool, int]:
         real = bool(title) and not title.startswith(("http://", "https://"))
         return real, not title.endswith(("…", "...")), min(len(title), _ENOUGH_TEXT)
 
     def snippet_merit(snippet: str) -> tuple[int, int]:
-        return len(matcher.found_in_text(snippet[:_ENOUGH_TEXT])), len(snippet)
+        return len(matcher.found_in(snippet[:_ENOUGH_TEXT])), len(snippet)
 
     snippets = list(dict.fromkeys(hit.snippet for hit in sightings))
     return replace(
@@ -29,6 +27,7 @@ def best_of(sightings: Sequence[Hit], matcher: Matcher) -> Hit:
         title=max((hit.title for hit in sightings), key=title_merit),
         snippet=max(snippets, key=snippet_merit) if len(snippets) > 1 else snippets[0],
         published=next((hit.published for hit in sightings if hit.published), None),
+        facts=next((hit.facts for hit in sightings if hit.facts), ""),
     )
 
 

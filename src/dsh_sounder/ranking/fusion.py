@@ -5,64 +5,27 @@ list counted by how far it is trusted. The words of a single hit never move it: 
 page than its snippet shows.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from dsh_sounder.models import Hit, Listing
-from dsh_sounder.query.matching import Matcher
-from dsh_sounder.query.topic import is_off_topic
-from dsh_sounder.ranking.duplicates import best_of
-from dsh_sounder.ranking.trust import DISTRUST, Ballot, agreement, judge
+from dsh_sounder.ranking.trust import Ballot, agreement
 
 _REWRITE_WEIGHT = 0.8  # a rewrite may have drifted from what was asked
-_UNNAMED = ("",)  # a backend that names no engines is one engine
 
 
 def fuse(listings: Sequence[Listing], engine_weights: Mapping[str, float]) -> list[Hit]:
-    """One hit for each page, best first. Junk is moved to the end, never dropped."""
-    listings = [listing for listing in listings if listing.hits]
-    if not listings:
-        return []
-    matchers = {terms: Matcher(terms) for terms in dict.fromkeys(each.query.terms for each in listings)}
-    sightings: dict[str, list[Hit]] = defaultdict(list)
-    for listing in listings:
-        for hit in listing.hits:
-            sightings[hit.page or hit.url].append(hit)
-    replies = [_ballots(listing.hits) for listing in listings]
-    for terms, matcher in matchers.items():
-        _judge(
-            [pair for pair in zip(listings, replies, strict=True) if pair[0].query.terms == terms], matcher
-        )
+    from dsh_sounder.ranking.rank import rank
+
+    return rank(listings, engine_weights).hits
+
+
+def fused_order(
+    listings: Sequence[Listing], replies: Sequence[dict[str, Ballot]], engine_weights: Mapping[str, float]
+) -> list[str]:
+    """Every page once, best first. `replies` holds each listing's judged ballots, by engine."""
     orders = [_fuse_engines(*pair, engine_weights) for pair in zip(listings, replies, strict=True)]
-    order = orders[0] if len(orders) == 1 else _fuse_replies(listings, replies, orders)
-    original = matchers[min(listings, key=lambda listing: listing.rewrite).query.terms]
-    return [best_of(sightings[page], original) for page in order]
-
-
-def _ballots(hits: Iterable[Hit]) -> dict[str, Ballot]:
-    """Each engine's list, recovered from a merged one."""
-    ballots: dict[str, Ballot] = defaultdict(Ballot)
-    for hit in hits:
-        # SearXNG does not say which engine gave which position, so they share the votes equally.
-        votes = [1 / position for position in hit.positions if position > 0]
-        vote = sum(votes) / len(votes) if votes else 0.0
-        for engine in hit.engines or _UNNAMED:
-            pages = ballots[engine].pages
-            pages.setdefault(hit.page or hit.url, vote or 1 / (len(pages) + 1))
-    return ballots
-
-
-def _judge(replies: Sequence[tuple[Listing, dict[str, Ballot]]], matcher: Matcher) -> None:
-    rivals = [ballot for _, ballots in replies for ballot in ballots.values()]
-    if len(rivals) < 2:
-        return
-    for listing, ballots in replies:
-        for hit in listing.hits:
-            if hit.title or hit.snippet:
-                found = matcher.found_in(hit)
-                for engine in hit.engines or _UNNAMED:
-                    ballots[engine].found.append(found)
-    judge(rivals, matcher.keywords)
+    return orders[0] if len(orders) == 1 else _fuse_replies(listings, replies, orders)
 
 
 def _fuse_engines(listing: Listing, ballots: dict[str, Ballot], weights: Mapping[str, float]) -> list[str]:
@@ -91,13 +54,12 @@ def _fuse_replies(
     """By rank, so that a reply has the same say whether one engine or ten stand behind it."""
     lists = []
     for listing, ballots, order in zip(listings, replies, orders, strict=True):
-        on_topic = DISTRUST if is_off_topic(listing.query, listing.hits) else 1.0
         weight = listing.weight * (_REWRITE_WEIGHT if listing.rewrite else 1.0)
         # A page is trusted as far as the best engine that found it.
         ranks = {page: rank for rank, page in enumerate(order, 1)}
         for ballot in sorted(ballots.values(), key=lambda ballot: -ballot.trust):
             votes = {page: 1 / ranks.pop(page) for page in ballot.pages if page in ranks}
-            lists.append((votes, min(on_topic, ballot.trust), weight))
+            lists.append((votes, ballot.trust, weight))
     return _best_first(_scores(lists))
 
 

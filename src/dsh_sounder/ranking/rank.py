@@ -1,11 +1,18 @@
 """One query's lists in, its pages in order out, with what the caller must know about them."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from dsh_sounder.messages import Message
+from dsh_sounder.messages import Message, say
 from dsh_sounder.models import Hit, Listing
-from dsh_sounder.ranking.fusion import fuse
+from dsh_sounder.query.matching import matcher_for
+from dsh_sounder.query.topic import is_off_topic
+from dsh_sounder.ranking.ballots import judged_ballots
+from dsh_sounder.ranking.duplicates import best_of
+from dsh_sounder.ranking.fusion import fused_order
+
+_ENOUGH_GOOD_HITS = 3
 
 
 class Ranking(NamedTuple):
@@ -14,4 +21,39 @@ class Ranking(NamedTuple):
 
 
 def rank(listings: Sequence[Listing], engine_weights: Mapping[str, float]) -> Ranking:
-    return Ranking(fuse(listings, engine_weights))
+    """One hit for each page, best first. Junk is left out behind enough good hits, and else named."""
+    listings = [listing for listing in listings if listing.hits]
+    if not listings:
+        return Ranking([])
+    sightings: dict[str, list[Hit]] = defaultdict(list)
+    for listing in listings:
+        for hit in listing.hits:
+            sightings[hit.page or hit.url].append(hit)
+    original = min(listings, key=lambda listing: listing.rewrite)
+    query, matcher = original.query, matcher_for(original.query.terms)
+    pages = {page: best_of(hits, matcher) if hits[1:] else hits[0] for page, hits in sightings.items()}
+    if len(listings) == 1 and len({hit.engines for hit in original.hits}) == 1:  # nothing to fuse
+        off_topic = is_off_topic(query, original.hits, original.correction)
+        return Ranking(list(pages.values()), (say("ranking.no_match"),) if off_topic else ())
+
+    replies = judged_ballots(listings)
+    order = fused_order(listings, replies, engine_weights)
+    sound = [ballot for ballots in replies for ballot in ballots.values() if not ballot.junk]
+    believed = {page for ballot in sound for page in ballot.pages}
+    good = [pages[page] for page in order if page in believed]
+    junk = [pages[page] for page in order if page not in believed]
+    if not junk:
+        return Ranking(good)
+    if not good:
+        return Ranking(junk, (say("ranking.no_match"),))
+    # A list that only had the benefit of the doubt, such as one in another language, pushes nothing out.
+    matching = {
+        hit.page or hit.url
+        for ballot in sound
+        for hit, found in zip(ballot.hits, ballot.found, strict=True)
+        if found
+    }
+    slots_left = len(good) < query.count * query.page
+    if len(matching) >= _ENOUGH_GOOD_HITS:
+        return Ranking(good, (say("ranking.left_out", count=len(junk)),) if slots_left else ())
+    return Ranking(good + junk, (say("ranking.few_match", count=len(good)),) if slots_left else ())

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
+from dsh_sounder.models import Hit
+
 # The least trust. It keeps an order among junk, and below every good result.
 DISTRUST = 0.001
 _NEVER_MENTIONED = 0.05  # what a keyword counts in a list that never mentions it
@@ -19,8 +21,10 @@ class Ballot:
     """One engine's answer to one query."""
 
     pages: dict[str, float] = field(default_factory=dict)  # each with its vote, the reciprocal of its rank
-    found: list[list[str]] = field(default_factory=list)  # the keywords in each hit that has any text
+    hits: list[Hit] = field(default_factory=list)  # those that have any text
+    found: list[list[str]] = field(default_factory=list)  # the keywords in each of them
     trust: float = 1.0
+    junk: bool = False  # it misses the query, and not only beside a better list
 
 
 def judge(ballots: Sequence[Ballot], keywords: Sequence[str]) -> None:

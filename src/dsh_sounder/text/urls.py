@@ -1,8 +1,9 @@
-"""A result's address in two forms: one to cite, and one to compare."""
+"""A result's address, parsed once into the form to cite, the form to compare, and the parts to filter by."""
 
 import base64
 import re
 import unicodedata
+from typing import NamedTuple
 from urllib.parse import SplitResult, parse_qs, quote, unquote, urlsplit
 
 import httpx2
@@ -13,7 +14,9 @@ _MAX_WRAPPERS = 4
 _MAX_HOST_LENGTH = 254
 
 # Most results are already in their final form, and parsing would be the largest cost of ranking them.
-_PLAIN = re.compile(r"https?://[a-z0-9-]+(?:\.[a-z0-9-]+)*(?:/[\w/.~%:@,+=!-]*)?", re.ASCII)
+_PLAIN = re.compile(
+    r"(https?://((?:[a-z0-9-]++\.)*+[a-z0-9-]++)(/[\w/.~%:@,+=!-]*+|))(?:\?([\w/.~%:@,+=!&-]*+))?", re.ASCII
+)
 _HOST = re.compile(r"[\w-]+(?:\.[\w-]+)*\.?", re.ASCII)
 # Letters of any script stay readable; everything that Markdown or a terminal could act on is escaped.
 _UNSAFE = re.compile(r"[^\w/?#&=.~%:;@,+!$*-]+")
@@ -30,50 +33,60 @@ _WRAPPER = re.compile(
     r"|youtube\.com/redirect|facebook\.com/l\.php|link\.(?:zhihu\.com|csdn\.net|juejin\.cn)/?"
     r"|r\.search\.yahoo\.com/(?:[^/]*/)*?RU=(?P<yahoo>[^/]+).*)"
 )
+# The click counters of search engines' advertisements, as a host and a path.
+_ADVERTISEMENT = re.compile(
+    r"(?:[\w-]+\.)*(?:bing\.com/acli?c?k|duckduckgo\.com/y\.js|baidu\.com/(?:baidu|adrc)\.php|sogou\.com/bill_cpc"
+    r"|google(?:adservices)?(?:\.com?)?(?:\.[a-z]{2})?/(?:pagead/)?aclk|doubleclick\.net/.+"
+    r"|e\.so\.com/search/eclk|yabs\.yandex\.\w+/count/.+|r\.search\.yahoo\.com/cbclk.*)/?"
+)
+_PATH_ONLY_LINKS = ("yahoo.com", "doubleclick.net", "yandex.ru", "yandex.com")  # the others have a query
 _TARGET_PARAMETERS = ("uddg", "url", "target", "u", "q")
 _MIRROR_LABEL = re.compile(r"^(?:www\d?|m|wap|mobile)\.(?=.+\.)|(?<=\.)m\.(?=wik\w+\.org$)")
-_INDEX_PAGE = re.compile(r"/index\.(?:html?|php)$")
+_INDEX_PAGES = ("/index.html", "/index.htm", "/index.php")
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
-def citable(url: str) -> str | None:
-    """The page's own working address, inert in a Markdown link, or None if there is none."""
-    if len(url) <= MAX_URL_LENGTH and "/RU=" not in url and _PLAIN.fullmatch(url):
-        return url
+class Address(NamedTuple):
+    url: str  # the page's own working address, inert in a Markdown link
+    page: str  # equal for every address of one page
+    host: str
+    path: str
+    query: str = ""
+
+
+def address_of(url: str) -> Address | None:
+    """A result's link, unwrapped and cleaned. None if it is an advertisement, or leads to no web page."""
+    if len(url) <= MAX_URL_LENGTH and (plain := _PLAIN.fullmatch(url)):
+        start, host, path, query = plain.groups("")
+        if not (query or host.endswith(_PATH_ONLY_LINKS)):
+            return Address(start, _page(host, path), host, path)
+        if not (_WRAPPER.fullmatch(host + path) or _ADVERTISEMENT.fullmatch(host + path)):
+            query = _untracked(query)
+            return Address(
+                f"{start}?{query}" if query else start, _page(host, path, query), host, path, query
+            )
     if len(url) > _MAX_WRAPPED_LENGTH:
         return None
     try:
-        parts = _split(url)
-        for _ in range(_MAX_WRAPPERS):
-            if not (target := _wrapped(parts)):
-                break
-            parts = _split(target)
-        origin = _origin(parts)
+        parts = _unwrapped(url)
+        host, authority = _host(parts)
     except ValueError:
         return None
-    query = "&".join(pair for pair in parts.query.split("&") if not _TRACKING.match(pair))
+    query = _untracked(parts.query)
     fragment = parts.fragment.partition(":~:")[0]  # after it comes the text that the engine highlighted
-    rest = parts.path + (query and f"?{query}") + (fragment and f"#{fragment}")
-    cited = origin + _UNSAFE.sub(_escape, rest)
-    return cited if len(cited) <= MAX_URL_LENGTH else None
+    path, query, fragment = (_UNSAFE.sub(_escape, part) for part in (parts.path, query, fragment))
+    cited = f"{parts.scheme}://{authority}{path}{query and '?'}{query}{fragment and '#'}{fragment}"
+    if len(cited) > MAX_URL_LENGTH:
+        return None
+    return Address(cited, _page(authority, path, query, fragment), host, path, query)
+
+
+def citable(url: str) -> str | None:
+    return address.url if (address := address_of(url)) else None
 
 
 def page_key(url: str) -> str:
-    """Equal for every address of one page."""
-    return key_of_citable(citable(url) or url)
-
-
-def key_of_citable(url: str) -> str:
-    address, _, fragment = url.partition("://")[2].partition("#")
-    address, _, query = address.partition("?")
-    host, slash, path = address.partition("/")
-    key = _MIRROR_LABEL.sub("", host) + _INDEX_PAGE.sub("", decoded(slash + path)).rstrip("/")
-    if query:
-        pairs = sorted(filter(None, query.split("&")), key=lambda pair: pair.partition("=")[0])
-        key += "?" + "&".join(decoded(pair.replace("+", " ")).replace("&", "%26") for pair in pairs)
-    # In a single-page application the fragment names the page.
-    route = fragment.lstrip("!/") if fragment.startswith(("/", "!")) else ""
-    return f"{key}#{route}" if route else key
+    return address.page if (address := address_of(url)) else url
 
 
 def decoded(text: str) -> str:
@@ -103,35 +116,63 @@ def scope_of(typed: str) -> str:
     return ascii_host(host.partition(":")[0].strip("*.")) + (path and f"/{path}")
 
 
+def _page(authority: str, path: str, query: str = "", fragment: str = "") -> str:
+    path = decoded(path)
+    folder = path.rpartition("/")[0] if path.endswith(_INDEX_PAGES) else path
+    key = _MIRROR_LABEL.sub("", authority) + folder.rstrip("/")
+    if query:
+        pairs = sorted(filter(None, query.split("&")), key=lambda pair: pair.partition("=")[0])
+        key += "?" + "&".join(decoded(pair.replace("+", " ")).replace("&", "%26") for pair in pairs)
+    # In a single-page application the fragment names the page.
+    route = fragment.lstrip("!/") if fragment.startswith(("/", "!")) else ""
+    return f"{key}#{route}" if route else key
+
+
+def _untracked(query: str) -> str:
+    return "&".join([pair for pair in query.split("&") if not _TRACKING.match(pair)])
+
+
+def _unwrapped(url: str) -> SplitResult:
+    """Follows the redirect links that hold their target. Raises ValueError at an advertisement."""
+    for _ in range(_MAX_WRAPPERS + 1):
+        parts = _split(url)
+        place = f"{parts.hostname}{parts.path}"
+        if _ADVERTISEMENT.fullmatch(place):
+            raise ValueError(place)
+        wrapper = _WRAPPER.fullmatch(place)
+        if not (url := _target(wrapper, parts.query) if wrapper else ""):
+            break
+    return parts
+
+
 def _split(url: str) -> SplitResult:
     text = url.strip()
     text = text if text.isascii() else _SURROGATE.sub("\ufffd", text)
     return urlsplit("https:" + text if text.startswith("//") else text)
 
 
-def _origin(parts: SplitResult) -> str:
+def _host(parts: SplitResult) -> tuple[str, str]:
+    """The host alone, and as it stands in an address: with its port, unless that is the usual one."""
     host, port = parts.hostname or "", parts.port
     # A browser ends the host at a backslash, so it and this parser would disagree about the site.
     if parts.scheme not in _DEFAULT_PORTS or "\\" in parts.netloc:
         raise ValueError(parts.scheme)
-    host = f"[{host}]" if re.fullmatch("[0-9a-f.]*:[0-9a-f:.]+", host) else ascii_host(host)
-    return f"{parts.scheme}://{host}" + ("" if port in (None, _DEFAULT_PORTS[parts.scheme]) else f":{port}")
+    ipv6 = ":" in host and not host.strip("0123456789abcdef:.")
+    written = f"[{host}]" if ipv6 else (host := ascii_host(host))
+    return host, written if port in (None, _DEFAULT_PORTS[parts.scheme]) else f"{written}:{port}"
 
 
-def _wrapped(parts: SplitResult) -> str | None:
-    """Where a redirect link leads, if the link itself says so."""
-    if not (wrapper := _WRAPPER.fullmatch(f"{parts.hostname}{parts.path}")):
-        return None
+def _target(wrapper: re.Match[str], query: str) -> str:
     if wrapper["yahoo"]:
         return unquote(wrapper["yahoo"])
-    parameters = parse_qs(parts.query)
+    parameters = parse_qs(query)
     target = next((parameters[name][0] for name in _TARGET_PARAMETERS if name in parameters), "")
     if wrapper["bing"] and target.startswith("a1"):
         try:
             return base64.urlsafe_b64decode(target[2:] + "==").decode()
         except ValueError:
-            return None
-    return target if ":" in target else None
+            return ""
+    return target if ":" in target else ""
 
 
 def _escape(match: re.Match[str]) -> str:
