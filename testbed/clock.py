@@ -11,7 +11,6 @@ from typing import Any
 import httpx2
 
 from dsh_sounder import Finish, Host, Model, TokenUsage
-from dsh_sounder.net.http import Http, Response
 
 
 class _Skipping(selectors.SelectSelector):
@@ -28,11 +27,11 @@ class FakeClockLoop(asyncio.SelectorEventLoop):
     """Jumps to the next timer instead of sleeping. Work in threads takes no time."""
 
     def __init__(self) -> None:
-        self._clock = _Skipping()
-        super().__init__(self._clock)
+        self.clock = _Skipping()
+        super().__init__(self.clock)
 
     def time(self) -> float:
-        return self._clock.now
+        return self.clock.now
 
     def run_in_executor(self, executor: Any, func: Any, *args: Any) -> asyncio.Future[Any]:
         done, outcome = executor.submit(func, *args), self.create_future()
@@ -71,17 +70,22 @@ class Peer:
     results: Any = None
 
 
-class Network:
+class Network(httpx2.AsyncBaseTransport):
+    """Hand it to a Sounder as its transport."""
+
     def __init__(self, monkeypatch: Any) -> None:
         self.peers: dict[str, Peer] = {}
         self.sent: list[Sent] = []
         self._loop = FakeClockLoop()
-        epoch = time.time()
-        monkeypatch.setattr(time, "time", lambda: epoch + self._loop.time())
-        monkeypatch.setattr(Http, "send", self._send)
+        self.epoch = time.time()
+        monkeypatch.setattr(time, "time", lambda: self.epoch + self._loop.time())
 
     def run(self, scenario: Coroutine[Any, Any, Any]) -> Any:
         return self._loop.run_until_complete(scenario)
+
+    def sleep(self, seconds: float) -> None:
+        """The machine sleeps: time passes, and nothing runs."""
+        self._loop.clock.now += seconds
 
     def close(self) -> None:
         self._loop.close()
@@ -89,9 +93,10 @@ class Network:
     def times(self, host: str) -> list[float]:
         return [round(sent.at, 3) for sent in self.sent if sent.host == host]
 
-    async def _send(self, method: str, url: httpx2.URL, *, headers: Any, **content: Any) -> Response:
-        fields = content.get("params") or content["body"]
-        sent = Sent(url.host, fields.get("q") or fields["query"], headers, now())
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        url = request.url
+        query = url.params.get("q") or json.loads(request.content or "{}").get("query", "")
+        sent = Sent(url.host, query, request.headers, now())
         self.sent.append(sent)
         latency, status, reply_headers, results = (
             option(sent) if callable(option) else option for option in vars(self.peers[url.host]).values()
@@ -102,7 +107,7 @@ class Network:
             sent.cancelled = True
             raise
         body = {"results": pages(sent.query, url.host) if results is None else results}
-        return Response(url, status, httpx2.Headers(reply_headers), json.dumps(body if status == 200 else {}))
+        return httpx2.Response(status, headers=reply_headers, json=body if status == 200 else {})
 
 
 @dataclass

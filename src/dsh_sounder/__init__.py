@@ -11,6 +11,7 @@ from dsh_sounder.errors import (
 )
 from dsh_sounder.host import Finish, Host, Model
 from dsh_sounder.models import SearchResult, Source, TokenUsage
+from dsh_sounder.pages.document import Document, PageError
 from dsh_sounder.settings import BackendSettings, Settings
 from dsh_sounder.sounder import Sounder
 from dsh_sounder.version import __version__
@@ -18,9 +19,11 @@ from dsh_sounder.version import __version__
 __all__ = [
     "BackendError",
     "BackendSettings",
+    "Document",
     "Finish",
     "Host",
     "Model",
+    "PageError",
     "PlanningError",
     "QueryError",
     "SearchError",

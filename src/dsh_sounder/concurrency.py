@@ -1,15 +1,21 @@
-"""Work that outlives the search that started it, but never the Sounder."""
+"""Tasks that end with their owner, work shared between callers, a fair queue, and threads that may hang."""
 
 import asyncio
+import heapq
+import itertools
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Hashable
 from concurrent.futures import Future
-from typing import Any, TypeVar
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 
 
 class Tasks:
+    """Work that may outlive the search that started it, but never the Sounder."""
+
     def __init__(self) -> None:
         self._running: set[asyncio.Task[Any]] = set()
 
@@ -34,8 +40,71 @@ class Tasks:
             task.exception()
 
 
+@dataclass(slots=True)
+class _Flight(Generic[T]):
+    task: asyncio.Task[T]
+    callers: int = 0
+
+
+class SharedFlights(Generic[T]):
+    """Runs identical work once, for all who ask while it runs."""
+
+    def __init__(self, tasks: Tasks) -> None:
+        self._tasks = tasks
+        self._flights: dict[Hashable, _Flight[T]] = {}
+
+    async def join(self, key: Hashable, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        """The work is cancelled only when its last caller leaves."""
+        flight = self._flights.get(key)
+        if flight is None or flight.task.done():
+            flight = self._flights[key] = _Flight(self._tasks.start(work()))
+        flight.callers += 1
+        try:
+            return await asyncio.shield(flight.task)
+        finally:
+            flight.callers -= 1
+            if not flight.callers:
+                flight.task.cancel()
+                if self._flights.get(key) is flight:
+                    del self._flights[key]
+
+
+class PrioritySemaphore:
+    """A semaphore whose waiter with the lowest number goes first."""
+
+    def __init__(self, slots: int) -> None:
+        self._free = slots
+        self._waiting: list[tuple[int, int, asyncio.Future[None]]] = []
+        self._arrivals = itertools.count()
+
+    @asynccontextmanager
+    async def slot(self, priority: int) -> AsyncIterator[None]:
+        if self._free:
+            self._free -= 1
+        else:
+            turn = asyncio.get_running_loop().create_future()
+            heapq.heappush(self._waiting, (priority, next(self._arrivals), turn))
+            try:
+                await turn
+            except asyncio.CancelledError:
+                if not turn.cancelled():  # the slot was already ours
+                    self._release()
+                raise
+        try:
+            yield
+        finally:
+            self._release()
+
+    def _release(self) -> None:
+        while self._waiting:
+            if not (turn := heapq.heappop(self._waiting)[2]).done():
+                return turn.set_result(None)
+        self._free += 1
+        return None
+
+
 def start_thread(call: Callable[[], T]) -> Future[T]:
-    """Not asyncio's pool: a few hung look-ups would fill it, and the program's exit would wait for them."""
+    """Runs `call` in a daemon thread. Hung look-ups would fill asyncio's pool, and hold up the exit."""
     outcome: Future[T] = Future()
     outcome.set_running_or_notify_cancel()
 

@@ -11,11 +11,13 @@ SounderError
         ├── OutOfCredit
         ├── RateLimited
         ├── BadRequest
+        ├── NotCalled      we held the request back: CapReached, Held, or a count that cannot be kept
         └── Unavailable
             └── Unreachable    no HTTP reply at all
 """
 
 import copyreg
+import traceback
 from collections.abc import Sequence
 from typing import Any
 
@@ -114,3 +116,21 @@ class Unavailable(BackendError):
 
 class Unreachable(Unavailable):
     pass
+
+
+class NotCalled(BackendError):
+    pass
+
+
+class CapReached(NotCalled, OutOfCredit):
+    pass
+
+
+class Held(NotCalled, RateLimited):
+    pass
+
+
+def bug(error: Exception) -> Message:
+    """Asks for a report, with the place but not the exception's text, which could quote a key."""
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return say("errors.bug", kind=type(error).__name__, place=f"{place.name}:{place.lineno}")

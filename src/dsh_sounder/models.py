@@ -14,7 +14,7 @@ Category = Literal["news", "science", "code"]
 
 
 class Source(Struct, frozen=True, rename="camel", omit_defaults=True):
-    """A citable page. Its text is valid Unicode on one line, and inert as Markdown."""
+    """A citable page. Its text is valid Unicode on one line, and otherwise as the page has it."""
 
     url: str
     title: str | None = None
@@ -25,12 +25,15 @@ class Source(Struct, frozen=True, rename="camel", omit_defaults=True):
 class SearchResult(Struct, frozen=True, omit_defaults=True):
     sources: tuple[Source, ...]
     truncated: bool
-    content: str | None = None  # direct answers, and notes on how the search went
+    content: str | None = None  # the next two as `Answer:` and `Note:` lines in English, for a model
+    answers: tuple[str, ...] = ()
+    notes: tuple[Message, ...] = ()  # on how the search went
+    blocks: str = ""  # Markdown that ends `content`: code and tables from the pages that were read
 
     def to_dict(self) -> dict[str, Any]:
         """DSH's own result shape, which allows no null."""
-        shape: dict[str, Any] = msgspec.to_builtins(self)
-        return {**shape, "sources": list(shape["sources"])}
+        shape = {"sources": msgspec.to_builtins(list(self.sources)), "truncated": self.truncated}
+        return shape | {"content": self.content} if self.content else shape
 
 
 class Query(Struct, frozen=True):
@@ -87,6 +90,35 @@ class Listing(Struct, frozen=True):
     weight: float = 1.0
     rewrite: bool = False
     correction: str = ""
+
+
+class Findings(Struct, frozen=True):
+    """What retrieval and planning have found for one query, and once ranked, its pages in order."""
+
+    listings: tuple[Listing, ...] = ()
+    further: tuple[Listing, ...] = ()  # the service's next pages, which are ranked behind the first
+    hits: tuple[Hit, ...] = ()  # set by ranking, in place of the two above
+    answers: tuple[str, ...] = ()
+    notes: tuple[Message, ...] = ()
+    tips: tuple[Message, ...] = ()
+    good: bool = True  # neither empty nor off-topic
+    more: bool = False  # the service has results beyond these
+    source: int = 0  # the place, among the backends, of the one that led
+    expires: float = 0  # by `time.time`; 0 for what must not be cached
+
+    @property
+    def count(self) -> int:
+        return len(self.hits) + sum(len(listing.hits) for listing in self.listings)
+
+    @property
+    def empty(self) -> bool:
+        return not self.count and not self.answers
+
+    @property
+    def size(self) -> int:
+        hits = self.hits or [hit for listing in self.listings for hit in listing.hits]
+        texts = sum(300 + len(hit.url) + len(hit.title) + len(hit.snippet) for hit in hits)
+        return 1000 + sum(map(len, self.answers)) + texts
 
 
 class TokenUsage(Struct, frozen=True):

@@ -1,80 +1,131 @@
-"""The pipeline: parse -> plan ∥ retrieve -> rank -> passages -> present."""
+"""A whole search: parse -> retrieve ∥ plan -> rank -> read -> present."""
 
+import asyncio
+import logging
+import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple, Self, Unpack
 
+import httpx2
 from msgspec.structs import replace
 
-from dsh_sounder.debug import debug_logging
-from dsh_sounder.errors import QueryError
-from dsh_sounder.finding import Finder
-from dsh_sounder.host import Host, LocalHost
-from dsh_sounder.models import Hit, Query, SearchResult
+from dsh_sounder.budget import Budget
+from dsh_sounder.errors import BackendError, PlanningError, QueryError, SearchError, SounderError
+from dsh_sounder.fallback import fall_back
+from dsh_sounder.host import Host, LocalHost, Model
+from dsh_sounder.messages import Message, joined, say
+from dsh_sounder.models import Findings, Query, SearchResult
+from dsh_sounder.paging import Paging
+from dsh_sounder.planning.planner import Plan, Planner, session_model
 from dsh_sounder.present import Layout
+from dsh_sounder.query.options import Options, checked
 from dsh_sounder.query.parse import parse
+from dsh_sounder.ranking.rank import rank
 from dsh_sounder.ranking.slots import share_slots
+from dsh_sounder.reading import CallPages, Reading
+from dsh_sounder.retrieval.pacing import Priority
+from dsh_sounder.retrieval.retriever import Lineup, Retriever
 from dsh_sounder.settings import Settings
+from dsh_sounder.settings.credentials import first_credential
+from dsh_sounder.store import local_store
+from dsh_sounder.store.protocols import Store, cache_key
 
 if TYPE_CHECKING:
-    from dsh_sounder.passages.reader import PageReader
+    from dsh_sounder.pages.document import Document
 
-MOST_RESULTS = 20
-DEADLINE_SECONDS = 52.0  # with reranking and passages, still inside DSH's 60 s
+MOST_RESULTS = 20  # for one query
+
+
+class _Call(NamedTuple):
+    """What the sibling queries of one tool call share."""
+
+    host: Host
+    model: Model | PlanningError | None
+    lineup: Lineup
+    budget: Budget
+    pages: CallPages
 
 
 class Sounder:
     """Keeps connections, the cache and what it has learned between searches. Use it in one event loop."""
 
-    def __init__(self, settings: Settings | None = None, host: Host | None = None) -> None:
-        self.settings = settings or Settings()
+    def __init__(
+        self,
+        settings: Settings | None = None,
+        host: Host | None = None,
+        *,
+        transport: httpx2.AsyncBaseTransport | None = None,
+        store: Store | None = None,
+    ) -> None:
+        """A `transport` carries the requests to backends and the reranker. The `store` is closed with us."""
+        self.settings = settings = settings or Settings()
+        self.store = store or local_store()
         self._host = host or LocalHost()
-        self._finder = Finder(self.settings, self._host)
-        self._tips_given: set[str] = set()
-        self._pages: PageReader | None = None
-        if self.settings.passages:
-            from dsh_sounder.passages import reader
+        self._log = _logger(settings)
+        self.reading = Reading(settings)
+        self.retriever = Retriever(
+            settings, self._host, self.store, transport, self.reading.resolve_links, self._log
+        )
+        self._planner = Planner(settings, self.store.quota, self._log)
+        self._paging = Paging()
+        self._tips_given: set[Message] = set()
+        self._reranker = None
+        if settings.rerank:
+            from dsh_sounder.ranking.rerank import Reranker
 
-            self._pages = reader.PageReader(self.settings)
+            self._reranker = Reranker(settings, transport)
 
     async def search(
-        self, query: str, *, max_results: int | None = None, host: Host | None = None
+        self, query: str, *, host: Host | None = None, **options: Unpack[Options]
     ) -> SearchResult:
         """No sources and no error is a true "nothing found"; every failure raises a SounderError."""
-        return (await self.search_many([query], max_results=max_results, host=host))[0]
+        return (await self.search_many([query], host=host, **options))[0]
 
     async def search_many(
         self,
         queries: Sequence[str],
         *,
-        max_results: int | None = None,
         host: Host | None = None,
-        seconds: float = DEADLINE_SECONDS,
+        slots: int | None = None,
+        spent: float = 0,
+        **options: Unpack[Options],
     ) -> list[SearchResult]:
         """The sibling queries of one tool call: they share one model call, `max_results` and `maxChars`.
 
         A query that fails says so in its `content`, unless nothing at all was found: then it raises.
+        `slots` is the most sources that the caller can show, and `spent` the seconds that it has used up.
         """
-        if max_results is not None and max_results < 1:
-            raise QueryError("`max_results` must be 1 or more.")
-        each = min(self.settings.max_results, MOST_RESULTS, max_results or MOST_RESULTS)
-        with debug_logging(self.settings.debug):
-            parsed = [
-                replace(it, count=max(each, 10)) if isinstance(it, Query) else it
-                for it in parse(queries, self.settings, {})
-            ]
-            if self._pages:
-                self._pages.warm()
-            findings = await self._finder.find(parsed, host or self._host, seconds)
-            picks = share_slots(
-                [finding.hits for finding in findings], each, max_results or each * len(findings)
-            )
-            layout = Layout(findings, picks, self._tips_given, self.settings.max_chars)
-            return layout.results(await self._snippets(parsed, picks, layout.snippet_budget))
+        parsed = parse(queries, self.settings, options := checked(options))
+        size, slots = _sizes(options.get("max_results"), slots, len(parsed), self.settings)
+        asked = [replace(it, count=it.page * size) if isinstance(it, Query) else it for it in parsed]
+        host = host or self._host
+        pages = self.reading.for_call(options.get("read"), host, len(asked))
+        call = _Call(
+            host, session_model(host), await self.retriever.lineup(host), Budget(spent, pages.seconds), pages
+        )
+
+        found = await self._find_all([it for it in dict.fromkeys(asked) if isinstance(it, Query)], call)
+        outcomes = [
+            self._paging.from_its_page(it, found[it], size) if isinstance(it, Query) else it for it in asked
+        ]
+        _raise_unless_anything(outcomes)
+        picks = share_slots([it.hits if isinstance(it, Findings) else () for it in outcomes], size, slots)
+        self._paging.remember(asked, picks, size)
+        outcomes, picks = await pages.read(asked, outcomes, picks, call.budget)
+        layout = Layout(outcomes, picks, self._tips_given, self.settings.max_chars)
+        return layout.results(pages.excerpts(layout.snippet_budget))
+
+    async def read(
+        self, url: str, query: str | None = None, start: int = 0, max_chars: int = 40000
+    ) -> "Document":
+        """One page as Markdown, from the character `start` on, or with `query`, its sections that matter."""
+        return await self.reading.reader.read(url, query, start, max_chars)
 
     async def aclose(self) -> None:
-        await self._finder.aclose()
-        if self._pages:
-            await self._pages.aclose()
+        for part in (self._planner, self.retriever, self._reranker, self.reading, self.store):
+            if part:
+                await part.aclose()
 
     async def __aenter__(self) -> Self:
         return self
@@ -82,16 +133,79 @@ class Sounder:
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
 
-    async def _snippets(
-        self, queries: Sequence[Query | QueryError], picks: Sequence[Sequence[Hit]], budget: int
-    ) -> dict[str, str]:
-        """By page: its passages where it was read, else the engine's snippet."""
-        if not self._pages:
-            return {hit.page: hit.snippet for hits in picks for hit in hits}
-        best_first = [
-            (query, hits[rank])
-            for rank in range(MOST_RESULTS)
-            for query, hits in zip(queries, picks, strict=True)
-            if isinstance(query, Query) and rank < len(hits)
-        ]
-        return {hit.page: hit.snippet for hit in await self._pages.enrich(best_first, budget)}
+    async def _find_all(self, queries: list[Query], call: _Call) -> dict[Query, Findings | SounderError]:
+        """Each query's ranked pages. They have a cache entry of their own, so a repeat is not planned."""
+        route = getattr(call.model, "route", "")
+        keys = {query: cache_key("ranked", call.lineup.identity, route, query) for query in queries}
+        known = {
+            query: hit for query, key in keys.items() if (hit := await self.store.cache.get(key, Findings))
+        }
+        if not (new := [query for query in queries if query not in known]):
+            return {**known}
+        await self.store.records.refresh()
+        search_rewrite = partial(self.retriever.retrieve, lineup=call.lineup, priority=Priority.REWRITE)
+        model = call.model if call.lineup.can_search else None
+        async with self._planner.for_call(new, model, search_rewrite, call.budget) as plan:
+            found = await asyncio.gather(*(self._find(query, plan, call, keys[query]) for query in new))
+        return {**known, **dict(zip(new, found, strict=True))}
+
+    async def _find(self, query: Query, plan: Plan, call: _Call, key: str) -> Findings | SounderError:
+        """The original, its rewrites if it needs any, and the fallback if all that fails."""
+        try:
+            found = await plan.improve(query, self.retriever.retrieve_within(query, call.lineup, call.budget))
+        except SearchError as failure:
+            if isinstance(
+                outcome := await fall_back(query, failure, self.settings, call.host, call.budget), SearchError
+            ):
+                return outcome
+            found = outcome
+        found = await self._rank(query, found, call.host)
+        call.pages.begin(query, found.hits)
+        if (seconds := min(found.expires - time.time(), self.settings.cache_ttl_ms / 1000)) > 0:
+            self.store.cache.put(key, found, seconds)
+        return found
+
+    async def _rank(self, query: Query, found: Findings, host: Host) -> Findings:
+        started, weights = time.perf_counter(), self.settings.engine_weights
+        hits, notes = rank(found.listings, weights)
+        if self._reranker and self.settings.rerank:
+            key = await first_credential(host, self.settings.rerank.api_key_env)
+            try:
+                hits = await self._reranker.rerank(query, hits, key)
+            except BackendError as error:
+                found, notes = (
+                    replace(found, expires=0),
+                    (*notes, say("search.not_reranked", error=error.message)),
+                )
+        for listing in found.further:
+            seen = {hit.page for hit in hits}
+            hits += [hit for hit in rank([listing], weights).hits if hit.page not in seen]
+        self._log.debug(
+            "rank %r: %d pages, %.1f ms", query.text, len(hits), (time.perf_counter() - started) * 1e3
+        )
+        return replace(found, listings=(), further=(), hits=tuple(hits), notes=(*notes, *found.notes))
+
+
+def _sizes(asked: int | None, slots: int | None, queries: int, settings: Settings) -> tuple[int, int]:
+    """How many sources one query may get, and how many all of them together."""
+    if asked and asked > MOST_RESULTS * queries:
+        raise QueryError(say("search.too_many_results", most=MOST_RESULTS))
+    size = min(asked or settings.max_results, slots or MOST_RESULTS, MOST_RESULTS)
+    return size, min(filter(None, (asked, slots, size * queries)))
+
+
+def _raise_unless_anything(outcomes: Sequence[Findings | SounderError]) -> None:
+    """With nothing to show, one failed sibling fails the call: it must not pass for "nothing found"."""
+    failures = {it.message: it for it in outcomes if isinstance(it, SounderError)}
+    if failures and all(it.empty for it in outcomes if isinstance(it, Findings)):
+        raise SearchError(joined(failures, "lines")) if len(failures) > 1 else failures.popitem()[1]
+
+
+def _logger(settings: Settings) -> logging.Logger:
+    """`debug: true` gets a logger of its own, so that another Sounder's queries stay private."""
+    if not settings.debug:
+        return logging.getLogger("dsh_sounder")
+    logger, handler = logging.Logger("dsh-sounder", logging.DEBUG), logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(name)s: %(message)s"))
+    logger.addHandler(handler)
+    return logger

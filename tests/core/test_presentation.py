@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from dsh_sounder import SearchError, Settings, Sounder, search
+from dsh_sounder.markdown import for_markdown
 from testbed import faults
 from testbed.fake_searxng import FakeSearxng
 
@@ -30,6 +31,7 @@ TEXT = st.lists(st.sampled_from(_PIECES), max_size=10).map("".join) | st.text()
 
 
 def as_dsh_shows_it(result):
+    result = for_markdown(result)
     lines = [f"- [{it.title or 'host'}]({it.url}) — {it.snippet or ''}" for it in result.sources]
     return "\n\n".join([result.content or "", "Sources:\n" + "\n".join(lines)])
 
@@ -70,11 +72,27 @@ def test_one_intact_line_for_each_source(server, rows, answer, engine):
 
 
 @pytest.mark.parametrize(
+    "code",
+    ["handlers[name](event)", '<button type="submit">', "f(`a`)[0](x)", "<!DOCTYPE html>", "<me@a.example>"],
+)
+def test_code_is_exact_in_the_api_and_inert_but_whole_in_markdown(server, code):
+    text = f"Call {code} here"
+    server.fault = results({"url": "https://a.example/", "title": text, "content": text})
+    result = search("call", endpoint=server.url)
+    assert (result.sources[0].title, result.to_dict()["sources"][0]["snippet"]) == (text, text)
+    shown = as_dsh_shows_it(result)
+    assert shown.count(code) == 2
+    assert [it.content for it in MarkdownIt().parse(shown)[-4].children if it.type == "code_inline"] == [
+        code
+    ] * 2
+
+
+@pytest.mark.parametrize(
     "text", ["List<int> and a[0] < b", "[PDF] vector<std::string> C:\\dir", "👨‍👩‍👧 幼猫（三针）"]
 )
 def test_harmless_text_is_untouched(server, text):
     server.fault = results({"url": "https://a.example/", "title": text, "content": text})
-    (source,) = search("query", endpoint=server.url).sources
+    (source,) = for_markdown(search("query", endpoint=server.url)).sources
     assert (source.title, source.snippet) == (text, text)
 
 

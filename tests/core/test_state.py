@@ -1,15 +1,20 @@
+import asyncio
 import os
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+import time
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
 
-from dsh_sounder import SearchError, search
-from dsh_sounder.retrieval.database import database_path
-from dsh_sounder.retrieval.usage import monthly_usage
+from dsh_sounder import SearchError, Settings, Sounder, search
+from dsh_sounder.clock import this_month
+from dsh_sounder.store.sqlite import database_path
+from dsh_sounder.usage import PlanningUsage
+from testbed.services import KEY, FakeTavily
+from testbed.state import monthly_usage
 
 SPENDER = """
 import contextlib, sys, dsh_sounder
@@ -69,3 +74,93 @@ def test_every_request_of_a_search_counts_against_the_cap(searxng):
     with pytest.raises(SearchError, match="monthlyLimit"):
         search("list", endpoint=searxng.url, monthlyLimit=1)
     assert len(searxng.requests) == 1
+
+
+def test_a_file_cut_to_nothing_refuses_capped_calls(searxng):
+    search("list", endpoint=searxng.url, monthlyLimit=1)
+    database_path().write_bytes(b"")
+    for _ in range(2):  # the first refusal does not make a new file either
+        with pytest.raises(SearchError, match="emptied"):
+            search("dict", endpoint=searxng.url, monthlyLimit=1)
+    assert len(searxng.searches) == 1
+
+
+async def test_all_processes_move_to_the_new_file_when_it_is_deleted(searxng):
+    settings = Settings(endpoint=searxng.url, monthlyLimit=2)
+    async with Sounder(settings) as running:
+        await running.search("list")
+        await running.store.quota.usage()  # its writes are done
+        database_path().unlink()
+        async with Sounder(settings) as new:
+            await new.search("dict")
+            await running.search("string")
+            with pytest.raises(SearchError, match="monthlyLimit"):
+                await new.search("class")
+
+
+async def test_a_locked_file_is_waited_for_once(searxng, monkeypatch):
+    await asyncio.to_thread(search, "list", endpoint=searxng.url)
+    waits, connect = [], sqlite3.connect
+    with closing(sqlite3.connect(database_path())) as holder:
+        holder.execute("BEGIN IMMEDIATE")
+        monkeypatch.setattr(
+            sqlite3, "connect", lambda to, wait, **how: waits.append(wait) or connect(to, wait, **how)
+        )
+        async with Sounder(Settings(endpoint=searxng.url, monthlyLimit=9)) as sounder:
+            with pytest.raises(SearchError, match="locked"):
+                await sounder.search_many(["one", "two", "three", "four"])
+            assert waits[2:5] == [0, 0, 0], "a read, one wait for the lock, and no more"
+
+
+# The tables and rows that 0.1.0 writes for SearXNG, two Tavily entries, Bocha and a planning model.
+RELEASED = """
+CREATE TABLE health (id TEXT PRIMARY KEY, record TEXT NOT NULL);
+CREATE TABLE usage (
+    month TEXT NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL, address TEXT NOT NULL,
+    calls INTEGER NOT NULL, input_tokens INTEGER NOT NULL, output_tokens INTEGER NOT NULL,
+    PRIMARY KEY (month, kind, name, address)
+);
+INSERT INTO usage VALUES
+    ('{month}', 'backend', 'tavily', '{tavily}/search', 3, 0, 0),
+    ('{month}', 'backend', 'tavily', '{tavily}/search (SPARE)', 1, 0, 0),
+    ('{month}', 'backend', 'bocha', 'https://api.bochaai.com/v1/web-search', 7, 0, 0),
+    ('{month}', 'backend', 'ddgs', 'https://html.duckduckgo.com/html/', 5, 0, 0),
+    ('{month}', 'planning', 'gateway/model', '', 2, 200, 20);
+INSERT INTO health VALUES
+    ('route gateway/model', '{{"late_plans":3,"paused_until":1.0}}'),
+    ('backend searxng {searxng}/search', '{{"latencies":[0.5],"failures":2,"rests_until":{until},'
+        || '"unanswered_probes":0,"spent_keys":{{}},'
+        || '"memory":{{"failing":{{}},"working":[],"html_until":0}}}}');
+PRAGMA user_version = 1;
+PRAGMA journal_mode = WAL;
+"""
+
+
+@pytest.mark.parametrize("swapped", [False, True])
+def test_a_file_of_the_first_release_opens_whole(searxng, monkeypatch, swapped):
+    for name in ("TAVILY_API_KEY", "SPARE", "BOCHA_API_KEY"):
+        monkeypatch.setenv(name, KEY if name == "SPARE" else "unused-key")
+    with FakeTavily() as tavily:
+        database_path().parent.mkdir(parents=True)
+        with closing(sqlite3.connect(database_path())) as db:
+            until = time.time() + 500
+            db.executescript(
+                RELEASED.format(month=this_month(), tavily=tavily.url, searxng=searxng.url, until=until)
+            )
+        first = {"backend": "tavily", "endpoint": tavily.url, "monthlyLimit": 3}
+        entries = [first, first | {"apiKeyEnv": "SPARE"}][:: -1 if swapped else 1]
+        assert "is resting" in search("list", backends=[{"endpoint": searxng.url}, *entries]).content
+        for _ in range(4):
+            with suppress(SearchError):
+                search("list", backends=entries)
+    assert [request.headers["Authorization"] for request in tavily.requests] == [f"Bearer {KEY}"] * 2
+    with pytest.raises(SearchError, match="monthlyLimit"):
+        search("list", backend="bocha", monthlyLimit=7)
+    usage = monthly_usage()
+    assert sorted((row.backend, row.calls) for row in usage.backends) == [
+        ("bocha", 7),
+        ("ddgs", 5),
+        ("tavily", 3),
+        ("tavily", 3),
+    ]
+    assert usage.planning == [PlanningUsage("gateway/model", 2, 200, 20)]

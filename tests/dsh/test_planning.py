@@ -7,12 +7,20 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from testbed.dsh import configured, with_plugin
+from testbed.fake_searxng import Engine
 from testbed.model import Tool, search
 from testbed.model_wire import OUTPUT_TOKENS
 from testbed.server import wait_for
 
 QUESTION = "How do I run several coroutines at once?"
 OTHER_QUESTION = "How do I keep a list sorted as a heap?"
+
+
+@pytest.fixture
+def always(plugged, searxng):
+    """`plugged`, set to plan for every query."""
+    plugged.install("headless", "--profile", "sdk", "--session-planning", "true")
+    return plugged
 
 
 @pytest.fixture
@@ -29,11 +37,11 @@ def sessions_by_question(model):
     }
 
 
-def test_four_siblings_share_one_cheap_call_booked_to_the_session(plugged, model, searxng):
+def test_four_siblings_share_one_cheap_call_booked_to_the_session(always, model, searxng):
     siblings = [QUESTION, OTHER_QUESTION, "How do I indent JSON output?", "协程如何设置超时？"]
     rewrites = ["asyncio gather", "heapq heappush", "json dumps indent", "asyncio timeout 取消任务"]
     model.plan = "".join(f"Q{number}: {rewrite}\n" for number, rewrite in enumerate(rewrites, 1))
-    run = plugged.headless(search(*siblings))
+    run = always.headless(search(*siblings))
 
     [plan] = model.calls("plan")
     assert all(sibling in plan.text() for sibling in siblings)
@@ -57,7 +65,7 @@ def test_a_keyword_query_plans_only_after_a_thin_result(plugged, model, searxng)
     assert rescued.urls[0].startswith("https://library.example/python/heapq/heappush")
 
 
-def test_each_query_is_sent_before_the_model_says_more(plugged, model, searxng):
+def test_each_query_is_sent_before_the_model_says_more(always, model, searxng):
     """The model's stream waits on the backend, so any other order would never finish."""
     model.plan = [
         lambda: QUESTION in searxng.queries,
@@ -66,13 +74,14 @@ def test_each_query_is_sent_before_the_model_says_more(plugged, model, searxng):
         "asyncio TaskGroup\n",
         "one rewrite too many\n",
     ]
-    [result] = plugged.headless(search(QUESTION)).results
+    [result] = always.headless(search(QUESTION)).results
 
     assert searxng.queries == [QUESTION, "asyncio gather", "asyncio TaskGroup"]
     assert "https://library.example/python/asyncio/gather" in result.urls
 
 
 def test_a_late_plan_is_read_to_its_end_after_the_results_are_out(plugged, model, searxng, tmp_path):
+    searxng.engines[:] = [Engine("alpha", results=[{"url": "https://a.example/", "title": "heapq"}])]
     ledger, results_are_out = tmp_path / "ledger", threading.Event()
     model.plan = [results_are_out.is_set, "asyncio gather\n", 0.05, "asyncio TaskGroup\n"]
     patches = [
@@ -86,18 +95,18 @@ def test_a_late_plan_is_read_to_its_end_after_the_results_are_out(plugged, model
         ]
 
     with plugged.sdk(patches) as sdk:
-        task = sdk.run(search(QUESTION))
+        task = sdk.run(search("heapq"))
         results_are_out.set()
         [entry] = wait_for(booked)
 
     assert task.results[0].urls  # late is not failed, even under `noRoute: error`
     assert (entry["sessionId"], entry["outputTokens"]) == (task.session_id, OUTPUT_TOKENS)
-    assert searxng.queries == [QUESTION]
+    assert searxng.queries == ["heapq"]
 
 
 def test_plan_timeout_ends_the_call_and_debug_goes_to_stderr(plugged, model, searxng):
     model.plan = [600]
-    patches = [configured(endpoint=searxng.url, planTimeoutMs=1000, debug=True)]
+    patches = [configured(endpoint=searxng.url, planTimeoutMs=1000, debug=True, sessionPlanning=True)]
     hung_up = []
 
     def watch_the_call():
@@ -111,10 +120,10 @@ def test_plan_timeout_ends_the_call_and_debug_goes_to_stderr(plugged, model, sea
     assert QUESTION not in run.stdout
 
 
-def test_a_gateway_session_plans_on_its_current_model(plugged, model, searxng, on_gateway):
+def test_a_gateway_session_plans_on_its_current_model(always, model, searxng, on_gateway):
     model.plan = "asyncio gather"
     patches = [on_gateway, with_plugin("switch_model", model="second-model")]
-    run = plugged.headless(search(QUESTION), search(OTHER_QUESTION), patches=patches)
+    run = always.headless(search(QUESTION), search(OTHER_QUESTION), patches=patches)
 
     assert [call.model for call in model.calls("agent")] == ["first-model", "second-model", "second-model"]
     assert [call.model for call in model.calls("plan")] == ["first-model", "second-model"]
@@ -126,11 +135,11 @@ def test_a_gateway_session_plans_on_its_current_model(plugged, model, searxng, o
     assert not model.calls("official")
 
 
-def test_a_subagent_plans_in_its_own_session(plugged, model):
+def test_a_subagent_plans_in_its_own_session(always, model):
     model.plan = "asyncio gather"
     child = model.task(search(OTHER_QUESTION))
     delegate = Tool("subagent", {"description": "Look it up", "prompt": child.prompt})
-    with plugged.sdk() as sdk:
+    with always.sdk() as sdk:
         parent = sdk.run(search(QUESTION), delegate, lambda: wait_for(lambda: child.results, 60))
 
     assert child.results[0].urls
@@ -138,14 +147,14 @@ def test_a_subagent_plans_in_its_own_session(plugged, model):
     assert sessions_by_question(model) == {QUESTION: [parent.session_id], OTHER_QUESTION: [child.session_id]}
 
 
-def test_two_sessions_at_once_plan_apart(plugged, model, searxng):
+def test_two_sessions_at_once_plan_apart(always, model, searxng):
     def plan(call):
         both_are_planning = lambda: len(model.calls("plan")) == 2  # noqa: E731
         return [both_are_planning, "asyncio gather" if QUESTION in call.text() else "heapq heappush"]
 
     model.plan = plan
     together = threading.Barrier(2, timeout=60).wait
-    with plugged.sdk() as sdk, ThreadPoolExecutor() as pool:
+    with always.sdk() as sdk, ThreadPoolExecutor() as pool:
         one, two = pool.map(lambda question: sdk.run(together, search(question)), (QUESTION, OTHER_QUESTION))
 
     assert sessions_by_question(model) == {QUESTION: [one.session_id], OTHER_QUESTION: [two.session_id]}
@@ -154,9 +163,9 @@ def test_two_sessions_at_once_plan_apart(plugged, model, searxng):
     assert "/heapq/heappush" in two.results[0].text
 
 
-def test_a_plan_that_is_about_to_end_is_read_before_headless_exits(plugged, model, searxng):
+def test_a_plan_that_is_about_to_end_is_read_before_headless_exits(always, model, searxng):
     model.plan = ["asyncio gather\nasyncio wait\n", lambda: len(model.calls("agent")) == 2, 0.3, "\n"]
-    plugged.headless(search("How do I run several coroutines at once?"))
+    always.headless(search("How do I run several coroutines at once?"))
 
     assert not model.calls("plan")[0].request.hung_up
-    assert json.loads(plugged.sounder("usage", "--json").stdout)["planning"][0]["outputTokens"] > 0
+    assert json.loads(always.sounder("usage", "--json").stdout)["planning"][0]["outputTokens"] > 0

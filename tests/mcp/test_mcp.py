@@ -38,7 +38,7 @@ async def test_the_official_client_searches_over_stdio(real_searx, mode):
         command=COMMAND, args=["mcp", "--endpoint", real_searx.url], env=dict(os.environ)
     )
     async with Client(server, mode=mode) as client:
-        [tool] = (await client.list_tools()).tools
+        tool, _ = (await client.list_tools()).tools
         result = await client.call_tool("web_search", {"queries": ["幼猫 疫苗 时间"]})
     assert (tool.name, tool.input_schema["required"]) == ("web_search", ["queries"])
     assert not result.is_error
@@ -108,6 +108,8 @@ async def test_a_failure_is_a_tool_error_and_nothing_found_is_not(searxng):
         ({"queries": []}, "1 to 4 queries, not 0"),
         ({"queries": list("abcde")}, "1 to 4 queries, not 5"),
         ({"queries": [" "]}, "empty"),
+        ({"queries": ["cats"], "freshness": "day"}, "freshness"),
+        ({"queries": ["cats"], "max_results": 50}, "at most 20"),
     ],
 )
 async def test_bad_arguments_are_explained_to_the_model(searxng, arguments, cause):
@@ -121,7 +123,7 @@ async def test_bad_arguments_are_explained_to_the_model(searxng, arguments, caus
 async def test_another_tool_is_a_protocol_error(searxng):
     async with connected(searxng) as client:
         with pytest.raises(MCPError, match="only `web_search`"):
-            await client.call_tool("web_fetch", {})
+            await client.call_tool("web_crawl", {})
 
 
 async def test_calls_share_one_cache(searxng):

@@ -11,8 +11,8 @@ PAID = {"backend": "tavily", "endpoint": "http://b"}
 SILENT = 10**6
 
 
-def sounder(*backends, **settings):
-    return Sounder(Settings(backends=backends or [A, B], **settings))
+def sounder(net, *backends, **settings):
+    return Sounder(Settings(backends=backends or [A, B], **settings), transport=net)
 
 
 async def timed(search):
@@ -23,17 +23,17 @@ async def timed(search):
 
 async def test_a_silent_backend_costs_one_wait_and_later_processes_know(net):
     net.peers = {"a": Peer(SILENT), "b": Peer()}
-    async with sounder() as first:
+    async with sounder(net) as first:
         assert await timed(first.search("one")) == ({"b"}, 2.5)
         assert await timed(first.search("two")) == ({"b"}, 1)
-    async with sounder() as second:
+    async with sounder(net) as second:
         assert await timed(second.search("three")) == ({"b"}, 1)
     assert net.times("a") == [0]
 
 
 async def test_a_rested_backend_is_probed_without_a_wait_and_then_leads_again(net):
     net.peers = {"a": Peer(SILENT), "b": Peer()}
-    async with sounder() as it:
+    async with sounder(net) as it:
         await it.search("one")
         await asyncio.sleep(100)
         assert await timed(it.search("still silent")) == ({"b"}, 1)
@@ -48,7 +48,7 @@ async def test_a_rested_backend_is_probed_without_a_wait_and_then_leads_again(ne
 @pytest.mark.parametrize(("usual", "hedge_after"), [(0.5, 0.65), (2.0, 2.6)])
 async def test_the_hedge_follows_the_backends_own_history(net, usual, hedge_after):
     net.peers = {"a": Peer(usual), "b": Peer(5)}
-    async with sounder() as it:
+    async with sounder(net) as it:
         for number in range(6):
             await it.search(f"warm {number}")
         net.peers["a"], started = Peer(SILENT), now()
@@ -58,7 +58,7 @@ async def test_the_hedge_follows_the_backends_own_history(net, usual, hedge_afte
 
 async def test_time_in_our_own_queue_starts_no_hedge(net):
     net.peers = {"a": Peer(), "b": Peer()}
-    async with sounder() as it:
+    async with sounder(net) as it:
         await asyncio.gather(*(it.search(f"query {number}") for number in range(12)))
     assert net.times("a") == [0] * 4 + [1] * 4 + [2] * 4
     assert net.times("b") == []
@@ -66,7 +66,7 @@ async def test_time_in_our_own_queue_starts_no_hedge(net):
 
 async def test_searches_queued_for_a_backend_that_falls_sick_move_on(net):
     net.peers = {"a": Peer(SILENT), "b": Peer()}
-    async with sounder() as it:
+    async with sounder(net) as it:
         await asyncio.gather(*(it.search(f"query {number}") for number in range(12)))
         assert now() == pytest.approx(4.5)
 
@@ -75,7 +75,7 @@ async def test_searches_queued_for_a_backend_that_falls_sick_move_on(net):
 async def test_a_paid_backend_is_a_hedge_only_when_asked(net, monkeypatch, hedge, expected):
     monkeypatch.setenv("TAVILY_API_KEY", "key-one")
     net.peers = {"a": Peer(5), "b": Peer()}
-    async with sounder(A, {**PAID, "hedge": hedge}) as it:
+    async with sounder(net, A, {**PAID, "hedge": hedge}) as it:
         assert await timed(it.search("slow")) == expected
     assert len(net.times("b")) == bool(hedge)
 
@@ -83,7 +83,7 @@ async def test_a_paid_backend_is_a_hedge_only_when_asked(net, monkeypatch, hedge
 async def test_a_sick_paid_backend_is_never_probed(net, monkeypatch):
     monkeypatch.setenv("TAVILY_API_KEY", "key-one")
     net.peers = {"a": Peer(), "b": Peer(0.1, 503)}
-    async with sounder(PAID, A) as it:
+    async with sounder(net, PAID, A) as it:
         for number in range(5):
             await it.search(f"query {number}")
         assert len(net.times("b")) == 2
@@ -95,7 +95,7 @@ async def test_a_sick_paid_backend_is_never_probed(net, monkeypatch):
 
 async def test_a_resting_backend_is_still_the_last_resort(net):
     net.peers = {"a": Peer(SILENT), "b": Peer()}
-    async with sounder() as it:
+    async with sounder(net) as it:
         await it.search("one")
         net.peers = {"a": Peer(), "b": Peer(0, 503)}
         assert await timed(it.search("two")) == ({"a"}, 1)
@@ -103,7 +103,7 @@ async def test_a_resting_backend_is_still_the_last_resort(net):
 
 async def test_a_missing_key_is_reported_while_the_others_answer(net):
     net.peers = {"a": Peer()}
-    async with sounder(PAID, A) as it:
+    async with sounder(net, PAID, A) as it:
         result = await it.search("query")
     assert len(result.sources) == 8
     assert "TAVILY_API_KEY" in result.content
@@ -111,14 +111,14 @@ async def test_a_missing_key_is_reported_while_the_others_answer(net):
 
 async def test_when_all_fail_the_error_names_each(net):
     net.peers = {"a": Peer(0, 503), "b": Peer(SILENT)}
-    async with sounder() as it:
+    async with sounder(net) as it:
         with pytest.raises(SearchError, match=r"(?s)http://a/search .*503.*http://b/search timed out"):
             await it.search("query")
 
 
 async def test_an_off_topic_answer_is_a_miss_but_stands_if_nothing_is_better(net):
     net.peers = {"a": Peer(results=pages("sign in to your account", "a")), "b": Peer()}
-    async with sounder() as it:
+    async with sounder(net) as it:
         assert await timed(it.search("kitten vaccine schedule")) == ({"b"}, 2)
         net.peers["b"] = Peer(SILENT)
         assert await timed(it.search("puppy vaccine schedule")) == ({"a"}, 5)
@@ -126,7 +126,7 @@ async def test_an_off_topic_answer_is_a_miss_but_stands_if_nothing_is_better(net
 
 async def test_merge_fuses_all_and_does_not_wait_for_a_straggler(net):
     net.peers = {"a": Peer(), "b": Peer(1.2)}
-    async with sounder(strategy="merge") as it:
+    async with sounder(net, strategy="merge") as it:
         assert await timed(it.search("one")) == ({"a", "b"}, 1.2)
         net.peers["b"], started = Peer(SILENT), now()
         result = await it.search("two")
@@ -137,7 +137,7 @@ async def test_merge_fuses_all_and_does_not_wait_for_a_straggler(net):
 
 async def test_the_deadline_returns_what_has_arrived(net):
     net.peers = {"a": Peer(lambda sent: SILENT if "never" in sent.query else 1)}
-    async with sounder(A, timeoutMs=120_000) as it:
+    async with sounder(net, A, timeoutMs=120_000) as it:
         found, late = await it.search_many(["quick", "never"], max_results=8)
         assert 50 < now() < 55
     assert len(found.sources) == 8
@@ -152,7 +152,7 @@ async def test_a_flaky_backend_loses_no_search(net):
         status=lambda _: chance.choice([200] * 7 + [429, 502]),
     )
     net.peers = {"a": flaky, "b": Peer()}
-    async with sounder() as it:
+    async with sounder(net) as it:
         for number in range(300):
             hosts, seconds = await timed(it.search(f"query {number}"))
             assert hosts
@@ -160,20 +160,9 @@ async def test_a_flaky_backend_loses_no_search(net):
     assert len(net.times("a")) > 50, "it is not written off"
 
 
-async def test_a_blocked_keyless_source_costs_one_shot_runs_a_single_wait(net, monkeypatch):
-    monkeypatch.setattr("dsh_sounder.settings.resolve.KEYLESS", ("tavily_keyless", "searxng"))
-    net.peers = {"api.tavily.com": Peer(SILENT), "127.0.0.1": Peer()}
-    waits = []
-    for query in ("today", "tomorrow"):
-        async with Sounder() as it:
-            waits.append((await timed(it.search(query)))[1])
-        await asyncio.sleep(86400)
-    assert waits == [2.5, 1]
-
-
 async def test_nothing_found_needs_the_word_of_a_resting_backend_too(net):
     net.peers = {"a": Peer(SILENT), "b": Peer(results=lambda sent: [] if sent.query != "one" else None)}
-    async with sounder() as it:
+    async with sounder(net) as it:
         await it.search("one")
         assert "http://a/search was too slow" in (await it.search("two")).content
         net.peers["a"] = Peer()
@@ -184,7 +173,7 @@ async def test_one_shot_runs_stop_paying_once_a_slower_free_backend_has_recovere
     monkeypatch.setenv("TAVILY_API_KEY", "key-one")
     net.peers, answered = {"a": Peer(0, 503), "b": Peer(0.1)}, []
     for number in range(7):
-        async with sounder(A, PAID) as it:
+        async with sounder(net, A, PAID) as it:
             answered += (await timed(it.search(f"query {number}")))[0]
         net.peers["a"] = Peer() if number else net.peers["a"]
         await asyncio.sleep(100)
@@ -194,6 +183,46 @@ async def test_one_shot_runs_stop_paying_once_a_slower_free_backend_has_recovere
 async def test_one_shot_merges_stop_waiting_for_a_silent_backend(net):
     net.peers, waits = {"a": Peer(), "b": Peer(SILENT)}, []
     for number in range(4):
-        async with sounder(strategy="merge") as it:
+        async with sounder(net, strategy="merge") as it:
             waits.append((await timed(it.search(f"query {number}")))[1])
     assert waits[2:] == [1, 1]
+
+
+async def test_no_suspension_or_cache_entry_outlasts_its_term_when_the_clock_goes_back(net, monkeypatch):
+    monkeypatch.setenv("TAVILY_API_KEY", "key-one")
+    net.peers = {"a": Peer(0, 503), "b": Peer()}
+    async with sounder(net, A, PAID) as it:
+        await it.search_many(["one", "two"])
+        net.epoch -= 8 * 3600
+        net.peers["a"] = Peer(0.1)
+        await it.search("probe")
+        await asyncio.sleep(301)
+        assert (await timed(it.search("one")))[0] == {"a"}
+
+
+async def test_after_the_machine_has_slept_the_backend_is_asked_again_before_any_bill(net):
+    net.peers = {"a": Peer(lambda sent: SILENT if sent.at == 0 else 1)}
+    async with sounder(net, A, noRoute="official") as it:
+        search = asyncio.create_task(it.search("query"))
+        await asyncio.sleep(0.5)
+        net.sleep(20)
+        result = await search
+    assert (len(result.sources), result.content) == (8, None)
+
+
+async def test_a_backend_whose_reader_breaks_fails_alone(net):
+    net.peers = {"a": Peer(results=lambda sent: {}["secret-text"]), "b": Peer()}
+    async with sounder(net) as it:
+        result = await it.search("query")
+    assert len(result.sources) == 8
+    assert "KeyError" in result.content
+    assert "secret-text" not in result.content
+
+
+async def test_a_doubted_list_is_not_lost_to_one_spam_hit(net):
+    net.peers = {
+        "a": Peer(results=pages("feline immunisation", "a")),
+        "b": Peer(results=pages("kitten shots", "b", 1)),
+    }
+    async with sounder(net) as it:
+        assert (await timed(it.search("kitten shots")))[0] == {"a", "b"}

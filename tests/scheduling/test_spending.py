@@ -1,4 +1,5 @@
 import asyncio
+from contextlib import suppress
 from itertools import pairwise
 
 import pytest
@@ -16,8 +17,8 @@ def keys(monkeypatch):
     monkeypatch.setenv("SPARE", "spare-key")
 
 
-def sounder(**settings):
-    return Sounder(Settings(backend="tavily", endpoint="http://a", **settings))
+def sounder(net, **settings):
+    return Sounder(Settings(backend="tavily", endpoint="http://a", **settings), transport=net)
 
 
 def keys_used(net):
@@ -38,7 +39,7 @@ def one_a_second(**options):
 
 async def test_requests_per_second_spaces_siblings(net):
     net.peers = {"a": one_a_second()}
-    async with sounder(requestsPerSecond=1) as it:
+    async with sounder(net, requestsPerSecond=1) as it:
         assert all(result.sources for result in await it.search_many(FOUR))
     assert net.times("a") == [0, 1.05, 2.1, 3.15]
 
@@ -46,7 +47,7 @@ async def test_requests_per_second_spaces_siblings(net):
 @pytest.mark.parametrize("headers", [{}, {"retry-after": "1"}])
 async def test_a_one_a_second_key_serves_four_siblings_with_no_setting(net, headers):
     net.peers = {"a": one_a_second(headers=headers)}
-    async with sounder() as it:
+    async with sounder(net) as it:
         assert all(result.sources for result in await it.search_many(FOUR))
         assert now() < 4
 
@@ -58,7 +59,7 @@ async def test_rate_limit_headers_teach_the_pace(net):
         "x-ratelimit-reset": "1, 99999",
     }
     net.peers = {"a": Peer(0.1, headers=headers)}
-    async with sounder() as it:
+    async with sounder(net) as it:
         await it.search("first")
         await it.search_many(FOUR)
     assert all(1 <= later - earlier < 1.2 for earlier, later in pairwise(net.times("a")))
@@ -71,7 +72,7 @@ async def test_a_metered_plans_zero_is_no_cap(net):
         "x-ratelimit-reset": "1, 99999",
     }
     net.peers = {"a": Peer(0.1, headers=headers)}
-    async with sounder() as it:
+    async with sounder(net) as it:
         await it.search("one")
         await it.search("two")
     assert net.times("a") == [0, 0.1]
@@ -79,14 +80,14 @@ async def test_a_metered_plans_zero_is_no_cap(net):
 
 async def test_retry_after_is_waited_for_within_the_deadline(net):
     net.peers = {"a": Peer(0, lambda sent: 429 if sent.at < 5 else 200, {"retry-after": "5"})}
-    async with sounder() as it:
+    async with sounder(net) as it:
         assert (await it.search("query")).sources
     assert net.times("a") == [0, 5]
 
 
 async def test_a_long_retry_after_fails_at_once_and_is_respected(net):
     net.peers = {"a": Peer(0, 429, {"retry-after": "120"})}
-    async with sounder() as it:
+    async with sounder(net) as it:
         for query in FOUR:
             with pytest.raises(RateLimited, match="120 s"):
                 await it.search(query)
@@ -97,14 +98,14 @@ async def test_a_long_retry_after_fails_at_once_and_is_respected(net):
 async def test_a_rate_limit_is_not_waited_out_when_another_backend_can_answer(net):
     net.peers = {"a": Peer(0, 429, {"retry-after": "5"}), "b": Peer()}
     backends = [{"backend": "tavily", "endpoint": "http://a"}, {"endpoint": "http://b"}]
-    async with Sounder(Settings(backends=backends)) as it:
+    async with Sounder(Settings(backends=backends), transport=net) as it:
         assert (await it.search("query")).sources
         assert now() == 1
 
 
 async def test_keys_take_turns(net):
     net.peers = {"a": Peer()}
-    async with sounder(apiKeyEnv=["TAVILY_API_KEY", "UNSET", "SPARE"]) as it:
+    async with sounder(net, apiKeyEnv=["TAVILY_API_KEY", "UNSET", "SPARE"]) as it:
         await it.search_many(FOUR)
     assert keys_used(net) == ["first-key", "spare-key"] * 2
 
@@ -112,14 +113,14 @@ async def test_keys_take_turns(net):
 async def test_a_spent_key_gives_way_in_the_same_call_and_rests_across_restarts(net):
     net.peers = {"a": Peer(status=lambda sent: 432 if "first" in sent.headers["authorization"] else 200)}
     for query in ("one", "two"):
-        async with sounder(apiKeyEnv="TAVILY_API_KEY, SPARE") as it:
+        async with sounder(net, apiKeyEnv="TAVILY_API_KEY, SPARE") as it:
             assert (await it.search(query)).sources
     assert keys_used(net) == ["first-key", "spare-key", "spare-key"]
 
 
 async def test_a_replaced_key_works_at_once(net, monkeypatch):
     net.peers = {"a": Peer(status=lambda sent: 401 if "first" in sent.headers["authorization"] else 200)}
-    async with sounder() as it:
+    async with sounder(net) as it:
         with pytest.raises(BadKey):
             await it.search("query")
         monkeypatch.setenv("TAVILY_API_KEY", "new-key")
@@ -128,9 +129,9 @@ async def test_a_replaced_key_works_at_once(net, monkeypatch):
 
 async def test_the_cap_holds_across_restarts_and_opens_next_month(net):
     net.peers = {"a": Peer()}
-    async with sounder(monthlyLimit=100) as it:
+    async with sounder(net, monthlyLimit=100) as it:
         await asyncio.gather(*(it.search(f"query {number}") for number in range(100)))
-    async with sounder(monthlyLimit=100) as it:
+    async with sounder(net, monthlyLimit=100) as it:
         with pytest.raises(OutOfCredit, match="monthlyLimit"):
             await it.search("one more")
         assert len(net.sent) == 100
@@ -140,16 +141,16 @@ async def test_the_cap_holds_across_restarts_and_opens_next_month(net):
 
 async def test_calls_made_before_a_cap_was_set_count_towards_it(net):
     net.peers = {"a": Peer()}
-    async with sounder() as it:
+    async with sounder(net) as it:
         await it.search_many(FOUR)
-    async with sounder(monthlyLimit=4) as it:
+    async with sounder(net, monthlyLimit=4) as it:
         with pytest.raises(SearchError, match="monthlyLimit"):
             await it.search("five")
 
 
 async def test_refused_siblings_come_back_one_by_one(net):
     net.peers = {"a": one_a_second()}
-    async with sounder() as it:
+    async with sounder(net) as it:
         await it.search_many(FOUR)
     assert net.times("a") == [0] * 4 + [1.1, 2.15, 3.2]
 
@@ -157,7 +158,37 @@ async def test_refused_siblings_come_back_one_by_one(net):
 async def test_two_accounts_of_one_service_have_a_cap_each(net):
     net.peers = {"a": Peer()}
     account = {"backend": "tavily", "endpoint": "http://a", "monthlyLimit": 1}
-    async with Sounder(Settings(backends=[account, account | {"apiKeyEnv": "SPARE"}])) as it:
+    async with Sounder(Settings(backends=[account, account | {"apiKeyEnv": "SPARE"}]), transport=net) as it:
         await it.search("one")
         await it.search("two")
     assert keys_used(net) == ["first-key", "spare-key"]
+
+
+async def test_counts_follow_the_keys_name_and_not_the_order_of_entries(net):
+    net.peers = {"a": Peer()}
+    first = {"backend": "tavily", "endpoint": "http://a", "monthlyLimit": 3}
+    second = first | {"apiKeyEnv": "SPARE"}
+    for backends in ([first, second], [second, first], [first | {"apiKeyEnv": "SPARE, TAVILY_API_KEY"}]):
+        async with Sounder(Settings(backends=backends), transport=net) as it:
+            for query in FOUR:
+                with suppress(SearchError):
+                    await it.search(query)
+    assert keys_used(net) == ["first-key"] * 3 + ["spare-key"] * 3
+
+
+async def test_a_clock_set_back_a_month_opens_no_new_allowance(net):
+    net.peers = {"a": Peer()}
+    async with sounder(net, monthlyLimit=1) as it:
+        await it.search("one")
+        net.epoch -= 40 * 86400
+        with pytest.raises(OutOfCredit):
+            await it.search("two")
+
+
+async def test_a_days_refusal_holds_for_later_processes_too(net):
+    net.peers = {"a": Peer(0, 429, {"retry-after": "86400"})}
+    for _ in range(2):
+        async with Sounder(Settings(backend="keenable", endpoint="http://a"), transport=net) as it:
+            with pytest.raises(RateLimited):
+                await it.search("query")
+    assert len(net.sent) == 1

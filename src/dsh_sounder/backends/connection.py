@@ -2,32 +2,36 @@
 
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import httpx2
 
 from dsh_sounder.errors import Unavailable
+from dsh_sounder.messages import say
 from dsh_sounder.net.http import Http, Response
 from dsh_sounder.net.routes import shown
-from dsh_sounder.settings import BackendSettings
 from dsh_sounder.text.cleaning import redact
+
+if TYPE_CHECKING:
+    from dsh_sounder.settings import BackendSettings
 
 
 @dataclass(slots=True)
 class Connection:
     """One search's way to one configured backend."""
 
-    settings: BackendSettings
+    settings: "BackendSettings"
     endpoint: httpx2.URL  # without its login, which is among `headers`
     http: Http
-    timeout: float  # seconds; enforced by the caller, and given here for libraries that cannot be cancelled
+    timeout: float  # seconds for the whole search, which the caller enforces
     key: str = ""
     headers: Mapping[str, str] = field(default_factory=dict)  # the user's own, which win over a backend's
     secrets: tuple[str, ...] = ()
+    result_secrets: tuple[str, ...] = ()  # those of them that cannot be ordinary text
     memory: dict[str, Any] = field(default_factory=dict)  # JSON facts about the server, kept between runs
     # Runs a further search of this backend off the critical path, paced and counted like any other.
     later: Callable[[Callable[["Connection"], Coroutine[Any, Any, object]]], None] = lambda _: None
-    count: Callable[[], Awaitable[None]] | None = None  # for each request after the first, which is counted
+    count: Callable[[], Awaitable[None]] | None = None  # paces and counts each request, or refuses it
     last: Response | None = None
 
     async def send(
@@ -41,7 +45,7 @@ class Connection:
         headers: Mapping[str, str] | None = None,
     ) -> Response:
         merged = {name.lower(): value for name, value in (*(headers or {}).items(), *self.headers.items())}
-        if self.last and self.count:
+        if self.count:
             await self.count()
         self.last = await self.http.send(
             method,
@@ -52,14 +56,11 @@ class Connection:
             headers=merged,
             before_resend=self.count,
         )
-        # Now, before a backend shortens an echo beyond recognition. In results, a short password is a word.
-        secrets = [secret for secret in self.secrets if self.last.status >= 400 or len(secret) >= 12]
+        # Now, before a backend shortens an echo beyond recognition.
+        secrets = self.secrets if self.last.status >= 400 else self.result_secrets
         self.last = replace(self.last, text=redact(self.last.text, secrets))
         return self.last
 
 
 def redirected(target: httpx2.URL) -> Unavailable:
-    return Unavailable(
-        f"redirected to {shown(target)}, which was not followed",
-        "If that is the search service, put it in `endpoint`. If it is a login page, log in with `headers`.",
-    )
+    return Unavailable(say("retrieval.redirected", address=shown(target)), say("retrieval.redirected_fix"))

@@ -1,6 +1,7 @@
 """`dsh-sounder doctor`."""
 
 import asyncio
+import json
 import shutil
 import sys
 import textwrap
@@ -8,55 +9,48 @@ from pathlib import Path
 from typing import Any
 
 import click
-import msgspec
 
-from dsh_sounder.cli.options import load, setting_options, source_options
+from dsh_sounder.cli.options import load, setting_options, source_options, spoken
+from dsh_sounder.messages import say, user_language
 
 _COLOURS = {"ok": "green", "note": "cyan", "warn": "yellow", "fail": "red"}
 _INDENT = " " * len("  warn  settings  ")
 
 
-@click.command()
-@click.option("--json", "as_json", is_flag=True, help="Print the findings as JSON.")
+@click.command(help=spoken(say("commands.doctor")))
+@click.option("--json", "as_json", is_flag=True, help=spoken(say("commands.json")))
 @source_options
 @setting_options
 def doctor(as_json: bool, config: Path | None, profile: str | None, flags: dict[str, Any]) -> None:
-    """Find out why searches fail, and how to fix it.
-
-    With no options, it checks every DSH profile that has the plugin. It searches once on each backend,
-    and its output is safe to paste. Exits with 1 when searches would fail.
-    """
     from dsh_sounder.doctor import examine
     from dsh_sounder.dsh.profile.profiles import Profile
 
     sections = examine(
         lambda name: load(config, name, flags),
         None if profile is None else Profile(profile),
+        user_language(),
         with_dsh=profile is not None or not (config or flags),
     )
 
     async def collect() -> list[dict[str, str]]:
         findings = []
-        async for section in sections:
-            rows = [{"section": section.title, **msgspec.to_builtins(it)} for it in section.findings]
-            findings += rows
+        async for title, rows in sections:
+            findings += [{"section": title, **row} for row in rows]
             if not as_json:
-                _print_section(section.title, rows)
+                _print_section(title, rows)
         return findings
 
     findings = asyncio.run(collect())
     faults, warnings = (sum(it["status"] == status for it in findings) for status in ("fail", "warn"))
     if as_json:
-        click.echo(
-            msgspec.json.format(msgspec.json.encode({"ok": not faults, "findings": findings})).decode()
-        )
+        click.echo(json.dumps({"ok": not faults, "findings": findings}, ensure_ascii=False, indent=2))
     elif faults:
-        click.secho("Searches would fail. Start with the first FAIL above.", fg="red", bold=True)
+        click.secho(spoken(say("doctor.would_fail")), fg="red", bold=True)
     elif warnings:
-        count = "1 warning" if warnings == 1 else f"{warnings} warnings"
-        click.secho(f"No fault that stops searches, but {count}.", fg="yellow", bold=True)
+        verdict = say("doctor.one_warning") if warnings == 1 else say("doctor.warnings", count=warnings)
+        click.secho(spoken(verdict), fg="yellow", bold=True)
     else:
-        click.secho("All is well.", fg="green", bold=True)
+        click.secho(spoken(say("doctor.all_well")), fg="green", bold=True)
     sys.exit(1 if faults else 0)
 
 
@@ -68,7 +62,8 @@ def _print_section(title: str, findings: list[dict[str, str]]) -> None:
         mark = click.style(f"{'FAIL' if status == 'fail' else status:<6}", fg=_COLOURS[status], bold=True)
         click.echo(f"  {mark}{finding['check']:<10}{_wrapped(finding['message'])}")
         if fix := finding.get("fix"):
-            click.secho(_INDENT + _wrapped(f"Fix: {fix}"), bold=status == "fail", dim=status == "note")
+            line = _wrapped(spoken(say("doctor.fix", fix=fix)))
+            click.secho(_INDENT + line, bold=status == "fail", dim=status == "note")
     click.echo()
 
 

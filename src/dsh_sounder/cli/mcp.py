@@ -8,15 +8,16 @@ from typing import Any
 
 import click
 
-from dsh_sounder.cli.options import load, setting_options, source_options
+from dsh_sounder.cli.options import load, setting_options, source_options, spoken
+from dsh_sounder.messages import say
+from dsh_sounder.sounder import Sounder
 
 
-@click.command()
+@click.command(help=spoken(say("commands.mcp")))
 @source_options
 @setting_options
 def mcp(config: Path | None, profile: str | None, flags: dict[str, Any]) -> None:
-    """Serve the search as an MCP tool, over stdio."""
-    settings, host = load(config, profile, flags)
+    sounder = Sounder(*load(config, profile, flags, serving=True))
     # The SDK reads stdin in a thread that cannot be interrupted, so Ctrl+C would wait for another line.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     # Importing the SDK is most of the start-up. It makes only lasting objects, so collecting them is waste.
@@ -25,4 +26,4 @@ def mcp(config: Path | None, profile: str | None, flags: dict[str, Any]) -> None
 
     gc.freeze()
     gc.enable()
-    asyncio.run(serve(settings, host))
+    asyncio.run(serve(sounder))

@@ -3,82 +3,76 @@
 import asyncio
 import json
 import sys
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import click
 
-from dsh_sounder.cli.options import load, setting_options, source_options
-from dsh_sounder.models import SearchResult
+from dsh_sounder.cli.options import Command, load, setting_options, source_options, spoken
+from dsh_sounder.messages import say, user_language
+from dsh_sounder.models import SearchResult, Source
+from dsh_sounder.present import remarks
+from dsh_sounder.query.options import OPTIONS
+from dsh_sounder.settings import Settings
 from dsh_sounder.sounder import Sounder
 
-NOTHING_FOUND = "No results found."
+
+def _call_options(command: Command) -> Command:
+    """A flag for each option of a call. Those that are settings too have theirs already."""
+    for name in reversed([name for name in OPTIONS if name not in Settings.options]):
+        option, flag = OPTIONS[name], name.replace("_", "-")
+        kind = option.schema["type"]
+        spelled = f"--{flag}/--no-{flag}" if kind == "boolean" else f"--{flag}"
+        declare = click.option(
+            spelled, name, multiple=kind == "array", default=None, help=spoken(option.help)
+        )
+        command = declare(command)
+    return command
 
 
-@click.command()
+@click.command(help=spoken(say("commands.search")))
 @click.argument("query", nargs=-1, required=True)
-@click.option("--json", "as_json", is_flag=True, help="Print DSH's result shape as JSON.")
+@click.option("--json", "as_json", is_flag=True, help=spoken(say("commands.search_json")))
+@_call_options
 @source_options
 @setting_options
 def search(
-    query: tuple[str, ...], as_json: bool, config: Path | None, profile: str | None, flags: dict[str, Any]
+    query: tuple[str, ...],
+    as_json: bool,
+    config: Path | None,
+    profile: str | None,
+    flags: dict[str, Any],
+    **options: Any,
 ) -> None:
-    """Search the web.
-
-    Exits with 0 for results or a true "nothing found", 1 for a failed search, 2 for bad usage or settings.
-    """
     settings, host = load(config, profile, flags)
-    show = _print_json if as_json else _print_styled if sys.stdout.isatty() else _print_plain
+    given = {name: value for name, value in options.items() if value != ()}
+    given["max_results"] = settings.max_results if "maxResults" in flags else None
+    status = spoken(say("search.searching")) + "..." if sys.stderr.isatty() and not settings.debug else ""
 
     async def run() -> None:
         async with Sounder(settings, host) as sounder:
-            with _spinner(quiet=settings.debug):
-                result = await sounder.search(" ".join(query))
-            show(result)
+            click.echo(status, err=True, nl=False)
+            try:
+                result = await sounder.search(" ".join(query), **given)
+            finally:
+                click.echo(status and f"\r{' ' * 2 * len(status)}\r", err=True, nl=False)
+            click.echo(
+                json.dumps(result.to_dict(), ensure_ascii=False, indent=2) if as_json else _text(result)
+            )
 
     asyncio.run(run())
 
 
-def _spinner(*, quiet: bool) -> AbstractContextManager[object]:
-    if quiet or not sys.stderr.isatty():
-        return nullcontext()
-    from rich.console import Console
-
-    console = Console(stderr=True)
-    return console.status("Searching", spinner="dots" if console.encoding.startswith("utf") else "line")
-
-
-def _print_json(result: SearchResult) -> None:
-    click.echo(json.dumps(result.to_dict(), ensure_ascii=False, indent=2))
+def _text(result: SearchResult) -> str:
+    """Styled; click takes the styles out where the output is no terminal."""
+    said = remarks(result.answers, result.notes, user_language())
+    sources = [_source(number, source) for number, source in enumerate(result.sources, 1)]
+    blocks = said and click.style(said, fg="yellow"), *sources, result.blocks
+    return "\n\n".join(filter(None, blocks)) or spoken(say("search.nothing_found"))
 
 
-def _print_plain(result: SearchResult) -> None:
-    blocks = [result.content] if result.content else []
-    for number, source in enumerate(result.sources, 1):
-        lines = (f"{number}. {source.title or source.url}", source.url, source.published_at, source.snippet)
-        blocks.append("\n   ".join(filter(None, lines)))
-    click.echo("\n\n".join(blocks) or NOTHING_FOUND)
-
-
-def _print_styled(result: SearchResult) -> None:
-    from rich.console import Console
-    from rich.style import Style
-    from rich.table import Table
-    from rich.text import Text
-
-    console = Console()
-    grid = Table.grid(padding=(0, 1))
-    grid.add_column(style="dim", justify="right")
-    grid.add_column(overflow="fold", max_width=110)
-    for number, source in enumerate(result.sources, 1):
-        grid.add_row(f"{number}.", Text(source.title or source.url, Style(bold=True, link=source.url)))
-        day = f"  {source.published_at[:10]}" if source.published_at else ""
-        grid.add_row("", Text.assemble((source.url, Style(color="cyan", link=source.url)), (day, "dim")))
-        if source.snippet:
-            grid.add_row("", Text(source.snippet))
-        grid.add_row()
-    if result.sources:
-        console.print(grid)
-    for line in (result.content or ("" if result.sources else NOTHING_FOUND)).splitlines():
-        console.print(Text(line, "green" if line.startswith("Answer") else "yellow"))
+def _source(number: int, source: Source) -> str:
+    link = f"\x1b]8;;{source.url}\x1b\\{source.url}\x1b]8;;\x1b\\" if sys.stdout.isatty() else source.url
+    title = click.style(source.title or source.url, bold=True)
+    lines = f"{number}. {title}", click.style(link, fg="cyan"), source.published_at, source.snippet
+    return "\n   ".join(filter(None, lines))

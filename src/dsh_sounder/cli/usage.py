@@ -1,50 +1,66 @@
 """`dsh-sounder usage`."""
 
+import asyncio
+from contextlib import aclosing
 from datetime import datetime
 from pathlib import Path
 
 import click
 import msgspec
 
-from dsh_sounder.cli.options import load, source_options
-from dsh_sounder.retrieval.usage import BackendUsage, monthly_usage
+from dsh_sounder.cli.options import load, source_options, spoken
+from dsh_sounder.messages import say
 from dsh_sounder.settings.resolve import resolve_backends
+from dsh_sounder.store import local_store
+from dsh_sounder.usage import Usage, usage_report
 
 
-@click.command()
+@click.command(help=spoken(say("commands.usage")))
 @click.option(
-    "--month", type=click.DateTime(["%Y-%m"]), metavar="YYYY-MM", help="By default, this month (UTC)."
+    "--month", type=click.DateTime(["%Y-%m"]), metavar="YYYY-MM", help=spoken(say("commands.usage_month"))
 )
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option("--json", "as_json", is_flag=True, help=spoken(say("commands.json")))
 @source_options
 def usage(month: datetime | None, as_json: bool, config: Path | None, profile: str | None) -> None:
-    """Show a month's calls by backend, and its planning tokens.
+    configs = resolve_backends(*load(config, profile, {})) if config or profile else []
+    chosen = month.strftime("%Y-%m") if month else None
 
-    The counts cover every profile. With --config or --profile, its monthly limits are shown too.
-    """
-    report = monthly_usage(month.strftime("%Y-%m") if month else None)
-    entries = resolve_backends(*load(config, profile, {})) if config or profile else []
-    limits = {it.account: it.settings.monthly_limit for it in entries}
-    counted = {(row.backend, row.endpoint) for row in report.backends}
-    report.backends += [BackendUsage(*key, 0) for key in limits if key not in counted]
+    async def read() -> Usage:
+        async with aclosing(local_store()) as store:
+            return usage_report(await store.quota.usage(chosen), configs, chosen)
+
+    report = asyncio.run(read())
     if as_json:
-        shape = msgspec.to_builtins(report)
-        for row in shape["backends"]:
-            if (limit := limits.get((row["backend"], row["endpoint"]))) is not None:
-                row["monthlyLimit"] = limit
-        click.echo(msgspec.json.format(msgspec.json.encode(shape)))
-        return
+        click.echo(msgspec.json.format(msgspec.json.encode(report)))
+    else:
+        _print(report)
 
-    click.secho(f"Search calls in {report.month} (UTC)", bold=True)
-    for backend in report.backends:
-        limit = limits.get((backend.backend, backend.endpoint))
-        calls = f"{backend.calls:,}" + ("" if limit is None else f" of {limit:,}")
-        click.echo(f"  {backend.backend:<15}{calls:>16}  {backend.endpoint}")
+
+def _print(report: Usage) -> None:
+    none = f"  {spoken(say('commands.none'))}"
+    click.secho(spoken(say("commands.search_calls", month=report.month)), bold=True)
+    for row in report.backends:
+        limit = row.monthly_limit
+        calls = (
+            f"{row.calls:,}"
+            if limit is None
+            else spoken(say("commands.calls_of", calls=row.calls, limit=limit))
+        )
+        warning = click.style(spoken(say("commands.near_limit")), fg="yellow") if row.near_limit else ""
+        click.echo(
+            "  ".join(filter(None, (f"  {row.backend:<15}{calls:>16}", row.endpoint, *row.keys, warning)))
+        )
     if not report.backends:
-        click.echo("  none")
-    click.secho("Planning", bold=True)
-    for route in report.planning:
-        tokens = f"{route.input_tokens:,} tokens in, {route.output_tokens:,} out"
-        click.echo(f"  {route.route}: {route.calls:,} {'call' if route.calls == 1 else 'calls'}, {tokens}")
+        click.echo(none)
+    click.secho(spoken(say("commands.planning")), bold=True)
+    for it in report.planning:
+        line = say(
+            "commands.planning_row",
+            route=it.route,
+            calls=it.calls,
+            read=it.input_tokens,
+            written=it.output_tokens,
+        )
+        click.echo(f"  {spoken(line)}")
     if not report.planning:
-        click.echo("  none")
+        click.echo(none)

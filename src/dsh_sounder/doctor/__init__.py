@@ -3,7 +3,6 @@
 import asyncio
 import platform
 from collections.abc import AsyncIterator, Callable
-from contextlib import aclosing
 
 from dsh_sounder.doctor.backend import BackendChecks
 from dsh_sounder.doctor.dsh import check_dsh, check_profile, is_meant_to_search
@@ -13,7 +12,7 @@ from dsh_sounder.doctor.search import check_search, check_state
 from dsh_sounder.dsh.profile.profiles import Profile, all_profiles
 from dsh_sounder.errors import SounderError
 from dsh_sounder.host import Host, dsh_home
-from dsh_sounder.retrieval.state import State
+from dsh_sounder.messages import Language, joined, say
 from dsh_sounder.settings import Settings
 from dsh_sounder.version import __version__
 
@@ -21,42 +20,51 @@ from dsh_sounder.version import __version__
 Load = Callable[[str | None], tuple[Settings, Host]]
 
 
-async def examine(load: Load, profile: Profile | None, *, with_dsh: bool) -> AsyncIterator[Section]:
-    """Sections as they become known. With DSH but no `profile`, each that has the plugin is checked."""
-    async with aclosing(State()) as state:
-        await state.refresh()
-        doctor = _Doctor(load, BackendChecks(state))
-        async for section in doctor.walk(profile, with_dsh):
-            yield fit_to_paste(section, doctor.backends.secrets)
+async def examine(
+    load: Load, profile: Profile | None, language: Language, *, with_dsh: bool
+) -> AsyncIterator[tuple[str, list[dict[str, str]]]]:
+    """Each section's title and rows as they become known. With DSH but no `profile`, all are checked."""
+    doctor = _Doctor(load)
+    async for title, findings in doctor.walk(profile, with_dsh):
+        rows = [
+            {"check": it.check, "status": it.status}
+            | {"message": fit_to_paste(it.message, language, doctor.backends.secrets)}
+            | ({"fix": fit_to_paste(it.fix, language)} if it.fix else {})
+            for it in findings
+        ]
+        yield fit_to_paste(title, language), rows
 
 
 class _Doctor:
-    def __init__(self, load: Load, backends: BackendChecks) -> None:
-        self.backends = backends
+    def __init__(self, load: Load) -> None:
+        self.backends = BackendChecks()
         self._load = load
         self._tried: list[tuple[Settings, str]] = []
 
     async def walk(self, named: Profile | None, with_dsh: bool) -> AsyncIterator[Section]:
-        system = f"{__version__}, on Python {platform.python_version()} and {platform.platform(terse=True)}."
-        yield Section("dsh-sounder", [Finding("version", "ok", system), check_state()])
+        python, system = platform.python_version(), platform.platform(terse=True)
+        version = Finding(
+            "version", "ok", say("doctor.version", version=__version__, python=python, system=system)
+        )
+        yield Section(joined(["dsh-sounder"]), [version, check_state()])
         chosen: list[Profile] = []
         if with_dsh:
             profiles = all_profiles()
             chosen = [named] if named else list(filter(is_meant_to_search, profiles))
             findings = await asyncio.to_thread(list, check_dsh(dsh_home(), profiles))
             if not named and (without := [it.name for it in profiles if it not in chosen]):
-                problem = f"Each profile has its own plugins, and these lack it: {', '.join(without)}."
-                fix = f"Run `dsh-sounder install --profile {without[0]}`."
+                problem = say("doctor.profiles_without", names=joined(without))
+                fix = say("doctor.install_there", profile=without[0])
                 findings.append(Finding("plugin", "note" if chosen else "warn", problem, fix))
-            yield Section("DSH", findings)
+            yield Section(joined(["DSH"]), findings)
         for profile in chosen:
             findings, has_settings = await asyncio.to_thread(check_profile, profile)
             more, backends = await self._try_settings(profile.name) if has_settings else ([], [])
-            for section in (Section(f"Profile {profile.name}", findings + more), *backends):
+            for section in (Section(say("doctor.profile", name=profile.name), findings + more), *backends):
                 yield section
         if not chosen:
             findings, backends = await self._try_settings(None)
-            for section in (Section("Searches outside DSH", findings), *backends):
+            for section in (Section(say("doctor.outside_dsh"), findings), *backends):
                 yield section
 
     async def _try_settings(self, profile: str | None) -> tuple[list[Finding], list[Section]]:
@@ -64,7 +72,7 @@ class _Doctor:
             settings, host = self._load(profile)
             for earlier, name in self._tried:
                 if earlier == settings:
-                    return [Finding("settings", "note", f"The same as in the profile {name}.")], []
+                    return [Finding("settings", "note", say("doctor.same_settings", profile=name))], []
             self._tried.append((settings, profile or ""))
             return await check_search(settings, host, self.backends, in_dsh=profile is not None)
         except SounderError as error:

@@ -1,10 +1,7 @@
 """What the doctor reports."""
 
 from collections.abc import Iterable
-from typing import Literal
-
-from msgspec import Struct
-from msgspec.structs import replace
+from typing import Literal, NamedTuple
 
 from dsh_sounder.errors import BackendError, SounderError
 from dsh_sounder.messages import Message
@@ -13,23 +10,23 @@ from dsh_sounder.messages import Message
 Status = Literal["ok", "note", "warn", "fail"]
 
 
-class Finding(Struct, frozen=True, omit_defaults=True):
+class Finding(NamedTuple):
     check: str
     status: Status
     message: Message | str
-    fix: Message | str = ""
+    fix: Message | str | None = None
 
 
-class Section(Struct, frozen=True):
-    title: str
+class Section(NamedTuple):
+    title: Message
     findings: list[Finding]
 
 
 def from_error(check: str, error: SounderError, status: Status = "fail") -> Finding:
     """In a search's own words, so that one entry of the manual covers both."""
     if isinstance(error, BackendError):
-        return Finding(check, status, str(error.what_failed), str(error.fix or ""))
-    return Finding(check, status, str(error))
+        return Finding(check, status, error.what_failed, error.fix)
+    return Finding(check, status, error.message)
 
 
 def failed(findings: Iterable[Finding]) -> bool:
@@ -38,4 +35,4 @@ def failed(findings: Iterable[Finding]) -> bool:
 
 def softened(findings: Iterable[Finding], status: Status) -> list[Finding]:
     """For faults that something else makes up for."""
-    return [replace(finding, status=status) if finding.status == "fail" else finding for finding in findings]
+    return [it._replace(status=status) if it.status == "fail" else it for it in findings]

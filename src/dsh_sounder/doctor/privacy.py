@@ -2,26 +2,19 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 
-from dsh_sounder.doctor.findings import Finding, Section
+from dsh_sounder.messages import Language, Message, joined
 from dsh_sounder.text.cleaning import one_line, redact
 
 # Other people's homes too, and a Windows home as seen from WSL. A Windows name may hold spaces.
 _HOME_FOLDER = re.compile(r"(?i)([\\/](?:home|users)[\\/]+)(?:[^\\/:]{1,40}(?=\\)|[^\\/\s]+)")
 
 
-def fit_to_paste(section: Section, secrets: Iterable[str]) -> Section:
-    """Only a message can quote a server, so a login such as `search` does not blank out the fixes."""
-    findings = [
-        Finding(it.check, it.status, _clean(redact(str(it.message), secrets)), _clean(str(it.fix)))
-        for it in section.findings
-    ]
-    return Section(_clean(section.title), findings)
-
-
-def _clean(text: str) -> str:
-    return _without_user_name(one_line(text))
+def fit_to_paste(message: Message | str, language: Language, secrets: Collection[str] = ()) -> str:
+    """Secrets go only from what a message quotes, so a login such as `search` leaves our own words alone."""
+    quoted = joined([message]).map_text(lambda text: redact(text, secrets))
+    return _without_user_name(one_line(quoted.render(language)))
 
 
 def _without_user_name(text: str) -> str:

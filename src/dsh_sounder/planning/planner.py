@@ -1,29 +1,32 @@
-"""One model call for a tool call's sibling queries, with each rewrite handed on as it streams in."""
+"""When the session's model is asked for rewrites, and how long they are waited for."""
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from contextlib import suppress
 from datetime import date
+from logging import Logger
+from typing import Any, Self
 
-from msgspec import Struct
+from msgspec.structs import replace
 
+from dsh_sounder.budget import Budget
 from dsh_sounder.concurrency import Tasks
-from dsh_sounder.debug import debug
-from dsh_sounder.errors import PlanningError
+from dsh_sounder.errors import PlanningError, SearchError, SounderError
 from dsh_sounder.host import Finish, Host, Model
-from dsh_sounder.planning.trigger import reads_like_a_question
-from dsh_sounder.retrieval.state import State
-from dsh_sounder.retrieval.usage import Account
+from dsh_sounder.messages import Message, say
+from dsh_sounder.models import Findings, Query
+from dsh_sounder.planning.prompt import Trouble, build_prompt
+from dsh_sounder.query.filters import rewritten
 from dsh_sounder.settings import Settings
+from dsh_sounder.store.protocols import Account, Quota
 from dsh_sounder.text.cleaning import one_line, shorten
 
-LATE_PLANS_TO_PAUSE = 3
-PAUSE_SECONDS = 600
+ENOUGH_HITS = 3
+SIBLING_SECONDS = 1.0  # after a poor result, for its siblings' to come, so that one model call serves all
+PATIENCE_SECONDS = 2.0  # for the model, and again for its rewrites, while something good is in hand
 
-
-class Punctuality(Struct):
-    late_plans: int = 0  # in a row
-    paused_until: float = 0
+Search = Callable[[Query], Coroutine[Any, Any, Findings]]
 
 
 def session_model(host: Host) -> Model | PlanningError | None:
@@ -33,126 +36,194 @@ def session_model(host: Host) -> Model | PlanningError | None:
         return error
 
 
+class Planner:
+    """Owns the model calls, which outlive their searches: one that is dropped is billed, but never booked."""
+
+    def __init__(self, settings: Settings, quota: Quota, log: Logger) -> None:
+        self.settings = settings
+        self.tasks = Tasks()
+        self._quota = quota
+        self._log = log
+
+    def for_call(
+        self, queries: Sequence[Query], model: Model | PlanningError | None, search: Search, budget: Budget
+    ) -> "Plan":
+        wanted = self.settings.session_planning is not False and self.settings.max_queries > 1
+        return Plan(self, [it for it in queries if it.page == 1], model if wanted else None, search, budget)
+
+    async def ask(
+        self,
+        model: Model | PlanningError,
+        troubles: dict[Query, Trouble | None],
+        deliver: Callable[[Query, str], None],
+    ) -> None:
+        """One model call for several queries. Each rewrite is delivered as it streams in."""
+        seconds = self.settings.plan_timeout_ms / 1000
+        cause: Message | str
+        try:
+            if isinstance(model, PlanningError):
+                raise model
+            async with asyncio.timeout(seconds):
+                return await self._stream(model, troubles, deliver)
+        except TimeoutError:
+            cause = say("planning.timed_out", seconds=seconds)
+        except SounderError as error:
+            cause = error.message
+        except Exception as error:  # a caller's own Model may raise anything
+            cause = shorten(one_line(str(error) or repr(error)), 300).rstrip(".")
+        self._log.debug("plan failed: %s", cause)
+        raise PlanningError(say("planning.failed", cause=cause))
+
+    async def aclose(self) -> None:
+        await self.tasks.aclose()
+
+    async def _stream(
+        self, model: Model, troubles: dict[Query, Trouble | None], deliver: Callable[[Query, str], None]
+    ) -> None:
+        from dsh_sounder.planning.reader import RewriteReader
+
+        queries, each, today = list(troubles), self.settings.max_queries - 1, date.today()
+        texts, account, started = [it.terms for it in queries], Account("planning", model.route), time.time()
+        reader, finish = RewriteReader(texts, each, today), Finish()
+
+        def hand_on(rewrites: list[tuple[int, str]]) -> None:
+            for index, text in rewrites:
+                self._log.debug("plan %r -> %r at %.0f ms", texts[index], text, (time.time() - started) * 1e3)
+                deliver(queries[index], text)
+
+        self._quota.count(account)
+        system, prompt = build_prompt(texts, each, today, list(troubles.values()))
+        async for item in model.stream(system, prompt, self.settings.plan_max_tokens):
+            if isinstance(item, Finish):
+                finish = item
+                self._quota.count(account, item.usage)
+            else:
+                hand_on(reader.feed(item))
+        hand_on(reader.finish(finish.cut_off))
+        if not reader.understood:
+            raise PlanningError(say("planning.no_query"))
+
+
 class Plan:
-    """The planning of one tool call. Queries are known by their index."""
+    """The planning of one tool call, which makes one model call at most."""
 
     def __init__(
         self,
-        queries: Sequence[str],
+        planner: Planner,
+        queries: Sequence[Query],
         model: Model | PlanningError | None,
-        settings: Settings,
-        state: State,
-        tasks: Tasks,
+        search: Search,
+        budget: Budget,
     ) -> None:
-        self._queries = queries
-        self._settings = settings
-        self._state = state
-        self._tasks = tasks
+        self._planner = planner
+        self._settings = planner.settings
+        self._always = planner.settings.session_planning is True
         self._model = model
-        self._record = "" if model is None or isinstance(model, PlanningError) else f"route {model.route}"
-        self._open = set(range(len(queries)))  # those that may yet turn out to need rewrites
-        self._inboxes: dict[int, asyncio.Queue[str | PlanningError | None]] = {}
-        self._rewrites_each = settings.max_queries - 1
-        self._used = self._late = False
+        self._search = search
+        self._budget = budget
+        self._unanswered = set(queries if model else ())
+        self._troubles: dict[Query, Trouble | None] = dict.fromkeys(queries if model and self._always else ())
+        self._something_good = False
+        self._answered = asyncio.Event()
+        self._call: asyncio.Task[None] | None = None
+        self._rewrites: dict[Query, dict[Query, asyncio.Task[Findings]]] = {}  # of the queries in the call
+        self._complete: dict[Query, asyncio.Future[None]] = {}
+        self._over = False
 
-    def begin(self) -> set[int]:
-        """Start the call for the queries that are worth it before any result is in, and return them."""
-        if not self._allowed():
-            return set()
-        always = self._settings.session_planning is True
-        eager = {index for index in self._open if always or reads_like_a_question(self._queries[index])}
-        if eager and not always:
-            # Siblings share the result slots and the server. More rewrites would queue, and come late.
-            self._rewrites_each = max(1, self._rewrites_each // len(eager))
-        if eager:
-            self._start(eager)
-        return eager
+    async def __aenter__(self) -> Self:
+        if self._troubles:
+            self._ask_model()
+        return self
 
-    def satisfied(self, index: int) -> None:
-        self._open.discard(index)
+    async def __aexit__(self, *_: object) -> None:
+        self._over = True
+        for searches in self._rewrites.values():
+            for task in searches.values():
+                task.cancel()
 
-    def rescue(self, index: int) -> bool:
-        """After a poor result. The one call also covers the siblings whose results are still out."""
-        if not self._inboxes and self._allowed():
-            self._start(self._open)
-        return index in self._inboxes
-
-    async def rewrites(self, index: int) -> AsyncIterator[str]:
-        for _ in range(self._rewrites_each):
-            item = await self._inboxes[index].get()
-            if isinstance(item, PlanningError):
-                raise item
-            if item is None:
-                return
-            yield item
-
-    def report(self, *, used: bool, late: bool) -> None:
-        self._used |= used
-        self._late |= late
-
-    def conclude(self) -> None:
-        if self._record and (self._used or self._late):
-            record = self._state.edit(self._record, Punctuality)
-            record.late_plans = 0 if self._used else record.late_plans + 1
-            record.paused_until = (
-                time.time() + PAUSE_SECONDS if record.late_plans >= LATE_PLANS_TO_PAUSE else 0
-            )
-
-    def _allowed(self) -> bool:
-        mode = self._settings.session_planning
-        if self._model is None or mode is False or not self._rewrites_each:
-            return False
-        return mode is True or self._state.record(self._record, Punctuality).paused_until <= time.time()
-
-    def _start(self, indices: set[int]) -> None:
-        self._inboxes = {index: asyncio.Queue() for index in sorted(indices)}
-        # Not tied to the search: a call that is dropped before its end is billed, but booked to nobody.
-        self._tasks.start(self._call())
-
-    async def _call(self) -> None:
-        seconds, failure = self._settings.plan_timeout_ms / 1000, None
+    async def improve(self, query: Query, original: Awaitable[Findings]) -> Findings:
+        """What the query itself finds, joined by what its rewrites find, if the model is asked for any."""
+        if query not in self._unanswered:
+            return await original
         try:
-            if self._model is None or isinstance(self._model, PlanningError):
-                raise self._model or PlanningError("there is no model")
-            async with asyncio.timeout(seconds):
-                await self._read(self._model)
-        except Exception as error:  # a caller's own Model may raise anything
-            timed_out = isinstance(error, TimeoutError)
-            self._late |= timed_out
-            cause = (
-                f"no reply within {seconds:g} s (`planTimeoutMs`)" if timed_out else str(error) or repr(error)
+            found = await original
+        except SearchError as failure:
+            self._note_answer(query, None)
+            return await self._without_original(query, failure)
+        self._note_answer(query, found)
+        if query in self._troubles and not self._call:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._answered.wait(), SIBLING_SECONDS)
+            self._ask_model()
+        return await self._with_rewrites(query, found) if query in self._rewrites else found
+
+    def _note_answer(self, query: Query, found: Findings | None) -> None:
+        self._unanswered.discard(query)
+        if not self._unanswered:
+            self._answered.set()
+        if found is None:
+            return
+        self._something_good |= found.good
+        if not found.good:
+            self._troubles[query] = "off-topic" if found.count else "empty"
+        elif found.count < min(ENOUGH_HITS, self._settings.max_results) and not found.answers:
+            self._troubles[query] = "thin"
+
+    def _ask_model(self) -> None:
+        if self._model and not self._call:
+            self._rewrites = {query: {} for query in self._troubles}
+            self._complete = {query: asyncio.get_running_loop().create_future() for query in self._troubles}
+            asking = self._planner.ask(self._model, dict(self._troubles), self._send)
+            self._call = self._planner.tasks.start(asking)
+
+    def _send(self, query: Query, text: str) -> None:
+        searches, rewrite = self._rewrites[query], rewritten(query, text)
+        if not self._over and rewrite != query and rewrite not in searches:
+            searches[rewrite] = self._planner.tasks.start(self._search(rewrite))
+            if len(searches) == self._settings.max_queries - 1:
+                self._complete[query].set_result(None)
+
+    async def _with_rewrites(self, query: Query, original: Findings) -> Findings:
+        assert self._call
+        patience = PATIENCE_SECONDS if self._something_good and not self._always else float("inf")
+        await asyncio.wait(
+            [self._call, self._complete[query]],
+            timeout=self._budget.search_left(patience),
+            return_when=asyncio.FIRST_COMPLETED,
+        )
+        arrived, errors = await self._searched(query, patience)
+        found = _joined(original, arrived)
+        if failure := self._call.done() and self._call.exception():
+            route = self._settings.no_route
+            if route == "error" or (route == "official" and found.empty):
+                raise failure
+        if errors and not (found.good or arrived):
+            found = replace(
+                found, notes=(*found.notes, say("planning.rewrites_failed", error=errors[0].message))
             )
-            debug("plan failed: %s", cause)
-            failure = PlanningError(
-                f"Planning with the session's model failed: {shorten(one_line(cause), 300).rstrip('.')}. "
-                "Set `noRoute: raw` to search the original query alone when this happens."
-            )
-        for inbox in self._inboxes.values():
-            inbox.put_nowait(failure)
+        return replace(found, expires=0) if failure or errors else found
 
-    async def _read(self, model: Model) -> None:
-        from dsh_sounder.planning.prompt import build_prompt
-        from dsh_sounder.planning.reader import RewriteReader
+    async def _without_original(self, query: Query, failure: SearchError) -> Findings:
+        arrived, _ = await self._searched(query, PATIENCE_SECONDS)
+        if not (answered := [found for found in arrived if found.count]):
+            raise failure
+        return _joined(Findings(notes=(say("planning.only_rewrites", error=failure.message),)), answered)
 
-        inboxes, queries = list(self._inboxes.values()), [self._queries[index] for index in self._inboxes]
-        today, account, started = date.today(), Account("planning", model.route), time.perf_counter()
-        reader, finish = RewriteReader(queries, self._rewrites_each, today), Finish()
+    async def _searched(self, query: Query, patience: float) -> tuple[list[Findings], list[SounderError]]:
+        """The outcomes of the rewrites that have been sent."""
+        if tasks := list(self._rewrites.get(query, {}).values()):
+            await asyncio.wait(tasks, timeout=self._budget.search_left(patience))
+        arrived, errors = [], []
+        for task in filter(asyncio.Task.done, tasks):
+            try:
+                arrived.append(task.result())
+            except SounderError as error:
+                errors.append(error)
+        return arrived, errors
 
-        def deliver(rewrites: list[tuple[int, str]]) -> None:
-            for position, text in rewrites:
-                debug(
-                    "plan %r -> %r at %.0f ms", queries[position], text, (time.perf_counter() - started) * 1e3
-                )
-                inboxes[position].put_nowait(text)
 
-        self._state.count(account)
-        system, prompt = build_prompt(queries, self._rewrites_each, today)
-        async for item in model.stream(system, prompt, self._settings.plan_max_tokens):
-            if isinstance(item, Finish):
-                finish = item
-                self._state.count(account, item.usage)
-            else:
-                deliver(reader.feed(item))
-        deliver(reader.finish(finish.cut_off))
-        if not reader.understood:
-            raise PlanningError("its reply held no search query")
+def _joined(original: Findings, rewrites: Sequence[Findings]) -> Findings:
+    """A rewrite adds its lists only: its direct answers reply to another question."""
+    listings = [replace(listing, rewrite=True) for found in rewrites for listing in found.listings]
+    good = original.good or any(found.good for found in rewrites)
+    return replace(original, listings=(*original.listings, *listings), good=good)

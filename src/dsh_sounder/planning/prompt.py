@@ -2,13 +2,23 @@
 
 from collections.abc import Sequence
 from datetime import date
+from typing import Literal
 
 from dsh_sounder.text.cleaning import cut_at_word, one_line
 
 MAX_QUERY_CHARS = 300
 
+Trouble = Literal["empty", "thin", "off-topic"]
+_ADVICE = {
+    "empty": "found nothing, so fix its spelling or broaden it",
+    "thin": "found little, so broaden it",
+    "off-topic": "found only unrelated pages, so use other words",
+}
 
-def build_prompt(queries: Sequence[str], rewrites_each: int, today: date) -> tuple[str, str]:
+
+def build_prompt(
+    queries: Sequence[str], rewrites_each: int, today: date, troubles: Sequence[Trouble | None] = ()
+) -> tuple[str, str]:
     """The system prompt and the user message of one call for all the siblings of a tool call."""
     rules = [
         f"Rewrite each input as up to {rewrites_each} better web search "
@@ -23,8 +33,9 @@ def build_prompt(queries: Sequence[str], rewrites_each: int, today: date) -> tup
     if len(queries) > 1 and rewrites_each > 1:
         rules.append("Give every input's best query first, then the rest.")
     inputs = (f"Q{number}: {as_shown(query)}" for number, query in enumerate(queries, 1))
+    advice = "; ".join(f"Q{number} {_ADVICE[it]}" for number, it in enumerate(troubles, 1) if it)
     # Without the closing cue, a small model tends to answer the question instead.
-    return "\n".join(rules), "\n".join(("Inputs:", *inputs, "", "Search queries:"))
+    return "\n".join(rules), "\n".join(("Inputs:", *inputs, advice and f"Note: {advice}.", "Search queries:"))
 
 
 def as_shown(query: str) -> str:

@@ -2,8 +2,6 @@
 
 import re
 
-from dsh_sounder.planning.trigger import length_in_words
-
 _MAX_WORDS = 16
 _CHATTER = re.compile(
     r"""
@@ -61,3 +59,9 @@ def introduces_queries(prose: str) -> bool:
     return length_in_words(prose) <= 4 or bool(
         re.search("(?i)quer|search|rewrit|查询|搜索|改写|关键词", prose)
     )
+
+
+def length_in_words(text: str) -> float:
+    """A Chinese word is about two characters long."""
+    narrow = "".join(char if char < "\u2e80" else " " for char in text)
+    return len(narrow.split()) + (narrow.count(" ") - text.count(" ")) / 2

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from datetime import date
 
 from dsh_sounder.planning.prompt import as_shown
-from dsh_sounder.planning.prose import introduces_queries, is_prose
+from dsh_sounder.planning.prose import introduces_queries, is_prose, length_in_words
 from dsh_sounder.planning.scanner import Piece, Scanner
-from dsh_sounder.planning.trigger import length_in_words
 from dsh_sounder.text.cleaning import one_line
 from dsh_sounder.text.tokens import keywords
 

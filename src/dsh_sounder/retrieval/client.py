@@ -1,193 +1,238 @@
-"""One configured backend at work: its queue, keys, cap, deadline and health."""
+"""One configured backend at work, composed of its queue, keys, pacing, quota and breaker."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
+import httpx2
+
 from dsh_sounder.backends.connection import Connection
-from dsh_sounder.concurrency import Tasks
-from dsh_sounder.debug import debug
+from dsh_sounder.clock import SleepWatch
+from dsh_sounder.concurrency import PrioritySemaphore, Tasks
 from dsh_sounder.errors import (
     BackendError,
     BadKey,
     BadRequest,
+    Held,
+    NotCalled,
     OutOfCredit,
     RateLimited,
+    SounderError,
+    Unavailable,
     Unreachable,
+    bug,
 )
+from dsh_sounder.messages import joined, say
 from dsh_sounder.models import Query, Reply
 from dsh_sounder.net.http import CONNECT_SECONDS, Http
-from dsh_sounder.retrieval.health import NO_HISTORY_SECONDS, Health
+from dsh_sounder.net.routes import shown
+from dsh_sounder.retrieval.breaker import (
+    LONGEST_RETRY_AFTER_SECONDS,
+    LONGEST_SUSPENSION_SECONDS,
+    NO_HISTORY_SECONDS,
+    Breaker,
+)
 from dsh_sounder.retrieval.keys import KeyRing
-from dsh_sounder.retrieval.pacing import Gate, Pacer, Priority
-from dsh_sounder.retrieval.quota import Meter
-from dsh_sounder.retrieval.state import State
+from dsh_sounder.retrieval.pacing import Pacer, Priority
+from dsh_sounder.retrieval.quota import BackendQuota
 from dsh_sounder.settings.credentials import Credentials
 from dsh_sounder.settings.resolve import BackendConfig
+from dsh_sounder.store.protocols import Store
 from dsh_sounder.text.cleaning import one_line, redact
 
 KEYLESS_CONNECT_SECONDS = 3.0  # so that having no network is said quickly
-# One-shot runs may end before any probe does. After this many, a backend takes its turn to show how it is.
-UNANSWERED_PROBES = 2
-UNANSWERED_KEYLESS_PROBES = 50  # a national firewall does not lift overnight
+RETRIES_PER_KEY = 3
+PROBE_GRACE_SECONDS = 0.3  # lets a one-shot run see that a backend has recovered
 
 T = TypeVar("T")
+Work = Callable[[Connection], Awaitable[T]]
 
 
 @dataclass(slots=True)
 class Ticket:
-    """The terms on which one request waits."""
+    """The terms on which one search waits."""
 
-    access: Credentials
-    priority: Priority
+    credentials: Credentials
+    priority: Priority = Priority.ORIGINAL
     patient: bool = True  # nobody else could answer, so even a long Retry-After is worth waiting for
     on_sent: Callable[[], None] = lambda: None
-    retries: int = 3  # after a rate limit that will pass
+    retry: bool = True  # with the next key, or after a rate limit that will pass
+
+
+@dataclass(slots=True)
+class _Attempt:
+    key: str
+    watch: SleepWatch = field(default_factory=SleepWatch)
+    sent: bool = False
+    sent_at: float = 0
+
+    @property
+    def seconds(self) -> float:
+        return _now() - self.sent_at
 
 
 class BackendClient:
-    def __init__(self, entry: BackendConfig, timeout: float, state: State, probes: Tasks) -> None:
-        self.entry = entry
-        self.where = str(entry.where)
-        self.on_sick: set[Callable[[], None]] = set()
-        self.meter = Meter(entry, state)
+    def __init__(
+        self, config: BackendConfig, timeout: float, store: Store, transport: httpx2.AsyncBaseTransport | None
+    ) -> None:
+        settings, backend, place = config.settings, config.backend, (config.name, shown(config.endpoint))
+        self.config = config
+        self.where = config.where
+        self.breaker = Breaker(
+            config, " ".join(("backend", *place, *settings.engines, *settings.categories)), store.records
+        )
+        self.quota = BackendQuota(config, store)
+        self._keys = KeyRing(self.breaker)
+        self._pacer = Pacer(
+            " ".join((*place, *config.key_names)),
+            settings.requests_per_second or backend.per_second,
+            store.pacing,
+        )
+        self._slots = PrioritySemaphore(settings.max_in_flight or backend.in_flight)
         self._timeout = timeout
-        self._state = state
-        self._probes = probes
-        self._probing = False
-        self._id = " ".join(("backend", *entry.account, *entry.settings.engines, *entry.settings.categories))
-        self._endpoint = entry.endpoint.copy_with(userinfo=b"")
-        self._http = Http(entry.settings, KEYLESS_CONNECT_SECONDS if entry.keyless else CONNECT_SECONDS)
-        self._gate = Gate(entry.backend.in_flight)
-        self._pacer = Pacer(entry.settings.requests_per_second)
-        self._keys = KeyRing()
+        self._endpoint = config.endpoint.copy_with(userinfo=b"")
+        self._http = Http(settings, KEYLESS_CONNECT_SECONDS if config.keyless else CONNECT_SECONDS, transport)
+        self._background = Tasks()
+        self._probe: asyncio.Task[Reply] | None = None
 
-    @property
-    def health(self) -> Health:
-        return self._state.record(self._id, Health)
+    def bills(self, credentials: Credentials) -> bool:
+        backend = self.config.backend
+        return backend.paid and (bool(credentials.keys) or not backend.key_optional)
 
-    @property
-    def resting(self) -> bool:
-        """Probing a paid backend would be a hidden bill, so after its rest it just takes its turn."""
-        probes = UNANSWERED_KEYLESS_PROBES if self.entry.keyless else UNANSWERED_PROBES
-        return self.health.resting(0 if self.entry.backend.paid else probes)
+    def suspended(self, credentials: Credentials) -> bool:
+        """Probing a paid backend would be a hidden bill, so after its term it just takes its turn."""
+        return self.breaker.in_term or (self.breaker.awaits_probe and not self.bills(credentials))
 
     async def search(self, query: Query, ticket: Ticket) -> Reply:
-        return await self._run(partial(self.entry.backend.search, query), ticket, judged=True)
+        return await self._run(partial(self.config.backend.search, query), ticket, record_health=True)
 
-    def probe_if_due(self, query: Query, access: Credentials) -> None:
-        if self.health.rested and not self._probing:
-            self._probing = True
-            self._edit_health().probed()
-            probe = self._probes.start(self.search(query, Ticket(access, Priority.PROBE)))
-            probe.add_done_callback(lambda _: setattr(self, "_probing", False))
+    def probe_if_due(self, query: Query, credentials: Credentials) -> None:
+        if not self.breaker.in_term and (not self._probe or self._probe.done()):
+            self.breaker.probed()
+            self._probe = self._background.start(self.search(query, Ticket(credentials, Priority.PROBE)))
 
-    def overtaken(self) -> None:
-        """Another backend answered first. This one rests unless its own reply still comes."""
-        self._failed(cost_a_wait=True)
+    def lacking(self, credentials: Credentials) -> BackendError:
+        """The error for credentials that are missing."""
+        problem = say("retrieval.no_credential", names=joined(credentials.missing, "or"))
+        return self._with_context(BadKey(problem, say("retrieval.no_credential_fix")), credentials)
 
-    def straggled(self, seconds: float) -> None:
-        """It took at least this long, which is all that a one-shot run ever learns."""
-        self._edit_health().took(seconds)
-        self._failed(cost_a_wait=False)
-
-    def missing(self, access: Credentials) -> BackendError:
-        error = BadKey(
-            f"needs the credential {' or '.join(access.missing)}, which is not set",
-            "Save it on DSH's Plugins page, or set it as an environment variable.",
-        )
-        return self._signed(error, access)
-
-    def link(self, access: Credentials, key: str = "") -> Connection:
+    def connection(self, credentials: Credentials, key: str = "") -> Connection:
         """A way to the server that is neither paced nor counted."""
-        place = self.entry.settings, self._endpoint, self._http, self._timeout
-        return Connection(*place, key, dict(access.headers), access.secrets, self.health.memory)
+        place = self.config.settings, self._endpoint, self._http, self._timeout
+        return Connection(
+            *place,
+            key,
+            dict(credentials.headers),
+            credentials.secrets,
+            credentials.result_secrets,
+            self.breaker.health.memory,
+        )
 
     async def aclose(self) -> None:
+        await self._background.aclose(PROBE_GRACE_SECONDS)
         await self._http.aclose()
 
-    async def _run(
-        self, work: Callable[[Connection], Awaitable[T]], ticket: Ticket, *, judged: bool = False
-    ) -> T:
-        try:
-            async with self._gate.slot(ticket.priority):
-                return await self._over_keys(work, ticket, judged)
-        except BackendError as error:
-            self._signed(error, ticket.access)
-            debug("%s", error)
-            raise
+    async def _run(self, work: Work[T], ticket: Ticket, *, record_health: bool = False) -> T:
+        """Does `work` with each key in turn, and again after a short rate limit or the machine's sleep."""
+        async with self._slots.slot(ticket.priority):
+            keys, give_up_at = list(ticket.credentials.keys or [""]), _now() + self._timeout
+            retries = RETRIES_PER_KEY * len(keys) if ticket.retry else 0
+            while True:
+                attempt = _Attempt(self._keys.pick(keys))
+                try:
+                    self._refuse_long_wait(attempt.key, give_up_at - _now() if ticket.patient else 0)
+                    with attempt.watch:
+                        result = await self._attempt(work, ticket, attempt)
+                except BackendError as error:
+                    if (self._may_pass(error, attempt.key, keys, ticket) or attempt.watch.slept) and retries:
+                        retries -= 1
+                        continue
+                    # A refused key or query says nothing about the service, and must be reported every time.
+                    if (
+                        record_health
+                        and attempt.sent
+                        and not isinstance(error, BadKey | BadRequest | NotCalled)
+                    ):
+                        self.breaker.failed(cost_a_wait=attempt.seconds > self.breaker.late_after)
+                    raise self._with_context(error, ticket.credentials) from None
+                if record_health:
+                    self.breaker.succeeded(attempt.seconds)
+                return result
 
-    async def _over_keys(self, work: Callable[[Connection], Awaitable[T]], ticket: Ticket, judged: bool) -> T:
-        now = asyncio.get_running_loop().time
-        keys, retries, give_up_at = list(ticket.access.keys or [""]), 0, now() + self._timeout
-        while True:
-            key = self._keys.pick(keys, self.health)
-            pacer = self._keys.pacer(key)
-            if pacer.held_for > max(NO_HISTORY_SECONDS, give_up_at - now() if ticket.patient else 0):
-                self._edit_health().rest(pacer.held_for)  # so that other processes keep away too
-                raise RateLimited(
-                    f"is rate-limited (HTTP 429) for another {pacer.held_for:.0f} s",
-                    "Try again then, set `requestsPerSecond`, or add another backend.",
-                )
-            await pacer.wait(ticket.priority)
+    async def _attempt(self, work: Work[T], ticket: Ticket, attempt: _Attempt) -> T:
+        """One go at `work` with one key. Its time limit starts when its first request leaves."""
+        rate_limit = self._keys.rate_limit(attempt.key)
+
+        async def admit() -> None:
+            """Every request passes here, resends and follow-ups too."""
+            await rate_limit.wait(ticket.priority)
             await self._pacer.wait(ticket.priority)
-            await self.meter.count()
-            ticket.on_sent()
-            started = now()
-            try:
-                result = await self._call(work, key, ticket.access)
-            except BackendError as error:
-                if isinstance(error, RateLimited) and error.retry_after is not None:
-                    pacer.refused(error.retry_after)
-                    if (retries := retries + 1) <= ticket.retries * len(keys) and now() < give_up_at:
-                        continue
-                elif key and isinstance(error, BadKey | OutOfCredit | RateLimited):
-                    error.fix = f"The key is {ticket.access.name_of(key)}. {error.fix}"
-                    self._keys.rest(key, self._edit_health())
-                    keys.remove(key)
-                    if keys:
-                        continue
-                # A refused key or query says nothing about the service, and must be reported every time.
-                if judged and not isinstance(error, BadKey | BadRequest):
-                    self._failed(cost_a_wait=now() - started > self.health.late_after)
-                raise
-            if judged:
-                self._edit_health().succeeded(now() - started)
-            return result
+            await self.quota.count(attempt.key and ticket.credentials.name_of(attempt.key))
+            if not attempt.sent:
+                attempt.sent, attempt.sent_at = True, _now()
+                deadline.reschedule(attempt.sent_at + self._timeout)
+                ticket.on_sent()
 
-    async def _call(self, work: Callable[[Connection], Awaitable[T]], key: str, access: Credentials) -> T:
-        def later(more: Callable[[Connection], Awaitable[object]]) -> None:
-            self._probes.start(self._run(more, Ticket(access, Priority.PROBE)))
+        def later(more: Work[object]) -> None:
+            self._background.start(self._run(more, Ticket(ticket.credentials, Priority.PROBE)))
 
-        connection = self.link(access, key)
-        connection.later, connection.count = later, self.meter.count
+        connection = self.connection(ticket.credentials, attempt.key)
+        connection.count, connection.later = admit, later
         try:
-            async with asyncio.timeout(self._timeout):
+            async with asyncio.timeout(None) as deadline:
                 return await work(connection)
         except TimeoutError:
-            raise Unreachable(
-                f"timed out: no complete reply within {self._timeout:g} s",
-                "Check that it is up and reachable, or raise `searchTimeoutMs`.",
-            ) from None
+            problem = say("retrieval.timed_out", seconds=self._timeout)
+            raise Unreachable(problem, say("retrieval.timed_out_fix")) from None
+        except SounderError:
+            raise
+        except Exception as error:  # a reader that meets a reply it cannot bear must not end the failover
+            raise Unavailable(say("retrieval.unreadable"), bug(error)) from None
         finally:
-            self._edit_health().memory = connection.memory
-            if connection.last and "x-ratelimit-remaining" in connection.last.headers:
-                self._keys.pacer(key).learn(connection.last.headers)
+            self.breaker.edit().memory = connection.memory
+            if connection.last:
+                rate_limit.learn(connection.last.headers)
 
-    def _edit_health(self) -> Health:
-        return self._state.edit(self._id, Health)
+    def _may_pass(self, error: BackendError, key: str, keys: list[str], ticket: Ticket) -> bool:
+        """Takes in a refusal, and says whether waiting or one of the remaining `keys` may get past it."""
+        if isinstance(error, NotCalled):
+            return False
+        if isinstance(error, RateLimited) and error.retry_after is not None:
+            self._keys.rate_limit(key).refused(min(error.retry_after, LONGEST_RETRY_AFTER_SECONDS))
+            if len(keys) > 1 or error.retry_after <= LONGEST_SUSPENSION_SECONDS:
+                return True
+            self.breaker.suspend(error.retry_after)
+        elif key and isinstance(error, BadKey | OutOfCredit | RateLimited):
+            which = say("retrieval.which_key", name=ticket.credentials.name_of(key))
+            error.fix = joined([which, error.fix or ""], "sentences")
+            self._keys.set_aside(key)
+            keys.remove(key)
+            return bool(keys)
+        return False
 
-    def _failed(self, *, cost_a_wait: bool) -> None:
-        self._edit_health().failed(cost_a_wait=cost_a_wait)
-        if self.resting:
-            for notify in tuple(self.on_sick):
-                notify()
+    def _refuse_long_wait(self, key: str, patience: float) -> None:
+        # Without a key the allowance is this machine's, so what another process was told holds here too.
+        held = max(self._keys.rate_limit(key).held_for, 0 if key else self.breaker.barred_for)
+        if held > max(NO_HISTORY_SECONDS, patience):
+            if not self.breaker.barred_for:
+                self.breaker.suspend(held)
+            until = time.strftime("%Y-%m-%d %H:%M", time.localtime(time.time() + held))
+            long = held > LONGEST_SUSPENSION_SECONDS
+            problem = (
+                say("retrieval.held_until", moment=until) if long else say("retrieval.held", seconds=held)
+            )
+            raise Held(problem, say("retrieval.held_fix"))
 
-    def _signed(self, error: BackendError, access: Credentials) -> BackendError:
+    def _with_context(self, error: BackendError, credentials: Credentials) -> BackendError:
+        """Names the backend, and removes all that is private, since errors get pasted into bug reports."""
+        private = (*credentials.secrets, self.config.endpoint.username, *self.config.endpoint.params.values())
         error.where = self.where
-        # Errors get pasted into bug reports, so they lose more than results do.
-        private = (*access.secrets, self.entry.endpoint.username, *self.entry.endpoint.params.values())
-        error.problem, error.fix = one_line(redact(str(error.problem), private)), error.fix
+        error.problem = joined([error.problem]).map_text(lambda text: one_line(redact(text, private)))
         return error
+
+
+def _now() -> float:
+    return asyncio.get_running_loop().time()

@@ -1,4 +1,4 @@
-"""Taking turns over a backend's keys, and resting those that are refused or spent."""
+"""Taking turns over a backend's keys, and setting aside those that are refused or spent."""
 
 import hashlib
 import itertools
@@ -7,35 +7,40 @@ from collections.abc import Sequence
 
 from cachetools import LRUCache
 
-from dsh_sounder.retrieval.health import Health
-from dsh_sounder.retrieval.pacing import Pacer
+from dsh_sounder.clock import pending
+from dsh_sounder.retrieval.breaker import Breaker
+from dsh_sounder.retrieval.pacing import RateLimit
 
-KEY_REST_SECONDS = 3600
+SET_ASIDE_SECONDS = 3600
 
 
 class KeyRing:
-    def __init__(self) -> None:
+    def __init__(self, breaker: Breaker) -> None:
+        self._breaker = breaker
         self._turns = itertools.count()
-        self._pacers: LRUCache[str, Pacer] = LRUCache(256)
+        self._limits: LRUCache[str, RateLimit] = LRUCache(256)
 
-    def pacer(self, key: str) -> Pacer:
-        """Services limit each key apart."""
-        return self._pacers.setdefault(key, Pacer())
+    def rate_limit(self, key: str) -> RateLimit:
+        """What the service has said about this key's pace. Services limit each key apart."""
+        if key not in self._limits:
+            self._limits[key] = RateLimit()
+        return self._limits[key]
 
-    def pick(self, keys: Sequence[str], health: Health) -> str:
-        """A resting key is still tried when it is the last: its owner may have topped it up."""
+    def pick(self, keys: Sequence[str]) -> str:
+        """The next key. One that is set aside is still tried as the last: it may have been topped up."""
         if len(keys) == 1:
             return keys[0]
-        now = time.time()
-        fresh = [key for key in keys if health.spent_keys.get(_fingerprint(key), 0) <= now] or [*keys]
+        spent = self._spent()
+        fresh = [key for key in keys if _fingerprint(key) not in spent] or [*keys]
         turn = next(self._turns) % len(fresh)
-        return min(fresh[turn:] + fresh[:turn], key=lambda key: self.pacer(key).held_for)
+        return min(fresh[turn:] + fresh[:turn], key=lambda key: self.rate_limit(key).held_for)
 
-    @staticmethod
-    def rest(key: str, health: Health) -> None:
-        now = time.time()
-        health.spent_keys = {known: until for known, until in health.spent_keys.items() if until > now}
-        health.spent_keys[_fingerprint(key)] = now + KEY_REST_SECONDS
+    def set_aside(self, key: str) -> None:
+        self._breaker.edit().spent_keys = self._spent() | {_fingerprint(key): time.time() + SET_ASIDE_SECONDS}
+
+    def _spent(self) -> dict[str, float]:
+        spent = self._breaker.health.spent_keys
+        return {key: until for key, until in spent.items() if pending(until, SET_ASIDE_SECONDS)}
 
 
 def _fingerprint(key: str) -> str:

@@ -1,12 +1,12 @@
-"""When a request may leave: how many at once, and how far apart."""
+"""When a request may leave: at the user's pace, and at the service's."""
 
 import asyncio
-import heapq
-import itertools
 import re
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import Mapping
 from enum import IntEnum
+
+from dsh_sounder.concurrency import PrioritySemaphore
+from dsh_sounder.store.protocols import Pacing
 
 # Requests that leave exactly one window apart can arrive within one.
 _MARGIN = 1.05
@@ -19,83 +19,64 @@ class Priority(IntEnum):
     PROBE = 2
 
 
-class Gate:
-    """A semaphore whose most urgent waiter goes first."""
-
-    def __init__(self, slots: int) -> None:
-        self._free = slots
-        self._waiting: list[tuple[Priority, int, asyncio.Future[None]]] = []
-        self._arrivals = itertools.count()
-
-    @asynccontextmanager
-    async def slot(self, priority: Priority) -> AsyncIterator[None]:
-        if self._free:
-            self._free -= 1
-        else:
-            turn = asyncio.get_running_loop().create_future()
-            heapq.heappush(self._waiting, (priority, next(self._arrivals), turn))
-            try:
-                await turn
-            except asyncio.CancelledError:
-                if not turn.cancelled():  # the slot was already ours
-                    self._release()
-                raise
-        try:
-            yield
-        finally:
-            self._release()
-
-    def _release(self) -> None:
-        while self._waiting:
-            if not (turn := heapq.heappop(self._waiting)[2]).done():
-                return turn.set_result(None)
-        self._free += 1
-        return None
-
-
 class Pacer:
-    def __init__(self, per_second: float | None = None) -> None:
+    """Holds requests to `requestsPerSecond`, with all who share the store."""
+
+    def __init__(self, name: str, per_second: float | None, pacing: Pacing) -> None:
+        self._name = name
         self._interval = _MARGIN / per_second if per_second else 0
-        self._line = Gate(1)
+        self._pacing = pacing
+        self._line = PrioritySemaphore(1)
+
+    async def wait(self, priority: Priority) -> None:
+        if self._interval:
+            async with self._line.slot(priority):
+                await asyncio.sleep(await self._pacing.reserve(self._name, self._interval))
+
+
+class RateLimit:
+    """Holds requests to what the service has said, in its headers and its refusals."""
+
+    def __init__(self) -> None:
+        self._now = asyncio.get_running_loop().time
+        self._line = PrioritySemaphore(1)
+        self._interval = self._careful_gap = 0.0
         self._last_sent = self._held_until = self._careful_until = float("-inf")
-        self._careful_gap = 0.0
 
     @property
     def held_for(self) -> float:
         """How much longer the service has asked us to wait."""
-        return max(0, self._held_until - asyncio.get_running_loop().time())
+        return max(0, self._held_until - self._now())
 
-    def hold(self, seconds: float) -> None:
-        self._held_until = max(self._held_until, asyncio.get_running_loop().time() + seconds)
+    async def wait(self, priority: Priority) -> None:
+        async with self._line.slot(priority):
+            while (delay := self._next_at() - self._now()) > 1e-6:  # noqa: ASYNC110
+                await asyncio.sleep(delay)
+            self._last_sent = self._now()
 
     def refused(self, retry_after: float) -> None:
         """For a while requests leave one by one, or those that waited would all be refused again together."""
-        self.hold(retry_after)
+        self._hold(retry_after)
         self._careful_gap = _MARGIN * min(max(retry_after, 0.25), 1)
         self._careful_until = self._held_until + _CAREFUL_SECONDS
 
-    async def wait(self, priority: Priority) -> None:
-        now = asyncio.get_running_loop().time
-        async with self._line.slot(priority):
-            while (delay := self._next_at() - now()) > 1e-6:  # noqa: ASYNC110
-                await asyncio.sleep(delay)
-            self._last_sent = now()
-
-    def _next_at(self) -> float:
-        careful = self._careful_gap if self._last_sent < self._careful_until else 0
-        return max(self._last_sent + (self._interval or careful), self._held_until)
-
     def learn(self, headers: Mapping[str, str]) -> None:
         """Read X-RateLimit-*. Brave lists a second's window, then a month's. A limit of 0 means none."""
+        if "x-ratelimit-remaining" not in headers:
+            return
         limits, remaining, resets = (
-            [
-                int(number)
-                for number in re.findall(r"(?<![\d.])\d{1,10}", headers.get(f"x-ratelimit-{name}", ""))
-            ]
+            [int(it) for it in re.findall(r"(?<![\d.])\d{1,10}", headers.get(f"x-ratelimit-{name}", ""))]
             for name in ("limit", "remaining", "reset")
         )
         if len(limits) > 1 and limits[0]:
             self._interval = _MARGIN / limits[0]
         # Only a short window is worth waiting out; past that, let the service's own refusal explain.
         if remaining[:1] == [0] and limits[:1] != [0] and resets and resets[0] <= 60:
-            self.hold(resets[0])
+            self._hold(resets[0])
+
+    def _hold(self, seconds: float) -> None:
+        self._held_until = max(self._held_until, self._now() + seconds)
+
+    def _next_at(self) -> float:
+        careful = self._careful_gap if self._last_sent < self._careful_until else 0
+        return max(self._last_sent + (self._interval or careful), self._held_until)

@@ -1,94 +1,109 @@
 """Asking several backends for one query: hedged failover, or all at once."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from dsh_sounder.concurrency import Tasks
 from dsh_sounder.errors import BackendError
-from dsh_sounder.models import Hit, Query, Reply
-from dsh_sounder.query.filters import admit
-from dsh_sounder.query.topic import is_off_topic
+from dsh_sounder.models import Listing, Query, Reply
 from dsh_sounder.retrieval.client import BackendClient, Ticket
 from dsh_sounder.retrieval.pacing import Priority
 from dsh_sounder.settings.credentials import Credentials
 
 STRAGGLER_SECONDS = 2.0  # the most that a merge waits once it has a good answer
 SECOND_OPINION_SECONDS = 4.0  # the most that a poor answer waits for a better one
+_NEVER = float("inf")
 
-Candidate = tuple[BackendClient, Credentials]
+
+class Candidate(NamedTuple):
+    client: BackendClient
+    credentials: Credentials
+
+    @property
+    def paid(self) -> bool:
+        return self.client.bills(self.credentials)
+
+    @property
+    def suspended(self) -> bool:
+        return self.client.suspended(self.credentials)
+
+    @property
+    def may_hedge(self) -> bool:
+        hedge = self.client.config.settings.hedge
+        return not self.paid if hedge is None else hedge
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
-    backend: BackendClient
+class Answer(NamedTuple):
+    candidate: Candidate
     reply: Reply
-    hits: tuple[Hit, ...]  # those that pass the filters
-    good: bool
+    listing: Listing  # the hits that pass the filters
+    good: bool  # neither empty nor off-topic
+
+
+Ask = Callable[[Candidate, Query, Ticket], Coroutine[Any, Any, Answer]]
 
 
 @dataclass(eq=False, slots=True)
-class _Attempt:
-    backend: BackendClient
-    access: Credentials
+class _Runner:
+    candidate: Candidate
     task: asyncio.Task[Answer] = field(init=False)
     sent_at: float | None = None  # time in our own queue is not the backend's lateness
-    late_at: float = float("inf")
+    late_at: float = _NEVER
 
 
 class Race:
-    def __init__(
-        self, query: Query, priority: Priority, candidates: Sequence[Candidate], tasks: Tasks
-    ) -> None:
+    """Run it once, and then read `answers`, `errors`, `stragglers`, `suspended` and `skipped_paid`."""
+
+    def __init__(self, query: Query, priority: Priority, ask: Ask, tasks: Tasks) -> None:
         self.answers: list[Answer] = []
         self.errors: list[BackendError] = []
-        self.stragglers: list[BackendClient] = []
-        self.spared = False  # a paid backend was not asked, though nothing good had come
+        self.stragglers: list[Candidate] = []
+        self.suspended: list[Candidate] = []  # and therefore not asked
+        self.skipped_paid = False  # a paid backend was not asked, though nothing good had come
         self._query = query
         self._priority = priority
+        self._ask = ask
         self._tasks = tasks
-        self._waiting = [it for it in candidates if not it[0].resting]
-        self._resting = [it for it in candidates if it[0].resting]
-        self._running: list[_Attempt] = []
+        self._waiting: list[Candidate] = []
+        self._running: list[_Runner] = []
         self._changed = asyncio.Event()
         self._now = asyncio.get_running_loop().time
 
-    @property
-    def skipped(self) -> list[BackendClient]:
-        return [backend for backend, _ in self._resting]
-
-    async def run(self, *, merge: bool) -> None:
-        backends = [backend for backend, _ in self._waiting]
-        for backend in backends:
-            backend.on_sick.add(self._changed.set)
-        if self._waiting:
-            for backend, access in self._resting:
-                backend.probe_if_due(self._query, access)
+    async def run(self, candidates: Sequence[Candidate], *, merge: bool) -> None:
+        if len(candidates) == 1:
+            return await self._collect(self._ask(candidates[0], self._query, self._ticket(candidates[0])))
+        for candidate in candidates:
+            (self.suspended if candidate.suspended else self._waiting).append(candidate)
+            candidate.client.breaker.on_suspend.add(self._changed.set)
+        for client, credentials in self.suspended if self._waiting else ():
+            client.probe_if_due(self._query, credentials)
         try:
             if merge:
                 await self._merge()
             if not self._has_hits:
                 await self._failover()
         finally:
-            for backend in backends:
-                backend.on_sick.discard(self._changed.set)
-            for attempt in self._running:
-                attempt.task.cancel()
+            for candidate in candidates:
+                candidate.client.breaker.on_suspend.discard(self._changed.set)
+            for runner in self._running:
+                runner.task.cancel()
 
     async def _failover(self) -> None:
-        give_up_at = float("inf")
+        give_up_at = _NEVER
         while not self._has_good_answer and self._now() < give_up_at:
-            self._leave_sick_queues()
+            self._leave_suspended_queues()
             if not self._waiting and not self._running and not self._has_hits:
-                self._waiting, self._resting = self._resting, []  # better than nothing at all
+                self._waiting, self.suspended = self.suspended, []  # better than nothing at all
                 if self._waiting and self.answers:
                     give_up_at = self._now() + SECOND_OPINION_SECONDS
             if self.answers and self._priority is Priority.REWRITE:  # a rewrite's miss is not worth a bill
-                self.spared |= any(backend.entry.backend.paid for backend, _ in self._waiting)
-                self._waiting = [it for it in self._waiting if not it[0].entry.backend.paid]
-            hedge = next((it for it in self._waiting if it[0].entry.may_hedge), None)
-            hedge_at = max((it.late_at for it in self._running), default=0) if hedge else float("inf")
+                self.skipped_paid |= any(it.paid for it in self._waiting)
+                self._waiting = [it for it in self._waiting if not it.paid]
+            hedge = next((it for it in self._waiting if it.may_hedge), None)
+            hedge_at = max((it.late_at for it in self._running), default=0) if hedge else _NEVER
             if not self._running and not self._waiting:
                 break
             if not self._running:
@@ -100,77 +115,78 @@ class Race:
             if self._has_hits:
                 give_up_at = min(give_up_at, self._now() + SECOND_OPINION_SECONDS)
         if not self._has_good_answer:
-            self.stragglers = [attempt.backend for attempt in self._running]
-        for attempt in self._let_go():
-            if self._now() >= attempt.late_at:
-                attempt.backend.overtaken()
+            self.stragglers = [runner.candidate for runner in self._running]
+        for runner in self._let_go():
+            if self._now() >= runner.late_at:  # overtaken: it is suspended, unless its own reply still comes
+                runner.candidate.client.breaker.failed(cost_a_wait=True)
 
     async def _merge(self) -> None:
         for candidate in tuple(self._waiting):
             self._start(candidate)
-        latest = give_up_at = float("inf")
+        latest = give_up_at = _NEVER
         while self._running and self._now() < give_up_at:
             await self._next_event(give_up_at)
             if self._has_hits or self._has_good_answer:
                 latest = min(latest, self._now() + STRAGGLER_SECONDS)
                 overdue_at = max((it.late_at for it in self._running), default=0)
                 give_up_at = min(latest, overdue_at) if self._has_good_answer else latest
-        self.stragglers = [attempt.backend for attempt in self._running]
-        for attempt in self._let_go():
-            attempt.backend.straggled(self._now() - (attempt.sent_at or 0))
+        self.stragglers = [runner.candidate for runner in self._running]
+        for runner in self._let_go():
+            breaker = runner.candidate.client.breaker
+            breaker.took(self._now() - (runner.sent_at or 0))  # at least; all that a one-shot run ever learns
+            breaker.failed(cost_a_wait=False)
 
     @property
     def _has_hits(self) -> bool:
-        return any(answer.hits for answer in self.answers)
+        return any(answer.listing.hits for answer in self.answers)
 
     @property
     def _has_good_answer(self) -> bool:
         return any(answer.good for answer in self.answers)
 
+    def _ticket(self, candidate: Candidate) -> Ticket:
+        return Ticket(candidate.credentials, self._priority, patient=not self._waiting)
+
     def _start(self, candidate: Candidate) -> None:
         self._waiting.remove(candidate)
-        attempt = _Attempt(*candidate)
+        runner, ticket = _Runner(candidate), self._ticket(candidate)
 
         def on_sent() -> None:
-            if attempt.sent_at is None:
-                attempt.sent_at = self._now()
-                attempt.late_at = attempt.sent_at + attempt.backend.health.late_after
+            if runner.sent_at is None:
+                runner.sent_at = self._now()
+                runner.late_at = runner.sent_at + candidate.client.breaker.late_after
                 self._changed.set()
 
-        ticket = Ticket(attempt.access, self._priority, not self._waiting, on_sent)
-        attempt.task = self._tasks.start(self._ask(attempt.backend, ticket))
-        attempt.task.add_done_callback(lambda _: self._changed.set())
-        self._running.append(attempt)
-
-    async def _ask(self, backend: BackendClient, ticket: Ticket) -> Answer:
-        reply = await backend.search(self._query, ticket)
-        hits = admit(reply.hits, self._query)
-        return Answer(
-            backend, reply, hits, not is_off_topic(self._query, hits) if hits else bool(reply.answers)
-        )
+        ticket.on_sent = on_sent
+        runner.task = self._tasks.start(self._ask(candidate, self._query, ticket))
+        runner.task.add_done_callback(lambda _: self._changed.set())
+        self._running.append(runner)
 
     async def _next_event(self, until: float) -> None:
         with suppress(TimeoutError):
-            async with asyncio.timeout_at(None if until == float("inf") else until):
+            async with asyncio.timeout_at(None if until == _NEVER else until):
                 await self._changed.wait()
         self._changed.clear()
-        for attempt in [it for it in self._running if it.task.done()]:
-            self._running.remove(attempt)
-            try:
-                self.answers.append(attempt.task.result())
-            except BackendError as error:
-                self.errors.append(error)
+        for runner in [it for it in self._running if it.task.done()]:
+            self._running.remove(runner)
+            await self._collect(runner.task)
 
-    def _leave_sick_queues(self) -> None:
-        """Do not queue for a backend that has fallen sick meanwhile, if a well one is waiting."""
-        if any(not backend.resting for backend, _ in self._waiting):
-            for attempt in [it for it in self._running if it.sent_at is None and it.backend.resting]:
-                attempt.task.cancel()
-                self._running.remove(attempt)
-                self._resting.append((attempt.backend, attempt.access))
+    async def _collect(self, answer: Awaitable[Answer]) -> None:
+        try:
+            self.answers.append(await answer)
+        except BackendError as error:
+            self.errors.append(error)
 
-    def _let_go(self) -> list[_Attempt]:
+    def _leave_suspended_queues(self) -> None:
+        """Do not queue for a backend that has been suspended meanwhile, if a well one is waiting."""
+        if not all(it.suspended for it in self._waiting):
+            for runner in [it for it in self._running if it.sent_at is None and it.candidate.suspended]:
+                runner.task.cancel()
+                self._running.remove(runner)
+                self.suspended.append(runner.candidate)
+
+    def _let_go(self) -> list[_Runner]:
         """A request that was sent runs on: the server works on it anyway, and its end tells us its health."""
-        sent = [attempt for attempt in self._running if attempt.sent_at is not None]
-        self._running = [attempt for attempt in self._running if attempt.sent_at is None]
+        sent = [runner for runner in self._running if runner.sent_at is not None]
+        self._running = [runner for runner in self._running if runner.sent_at is None]
         return sent

@@ -1,139 +1,170 @@
 """One query in, the listed backends' lists out."""
 
+import asyncio
+import math
 import time
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Sequence
+from logging import Logger
 
-from dsh_sounder.concurrency import Tasks
-from dsh_sounder.debug import debug
-from dsh_sounder.errors import AllBackendsFailed, BackendError, SearchError, Unreachable
+import httpx2
+from msgspec.structs import replace
+
+from dsh_sounder.backends.keyless import order_for
+from dsh_sounder.budget import Budget
+from dsh_sounder.concurrency import SharedFlights, Tasks
+from dsh_sounder.errors import SearchError
 from dsh_sounder.host import Host
-from dsh_sounder.messages import joined
-from dsh_sounder.models import Listing, Query
-from dsh_sounder.retrieval.cache import Cache, SharedFlights, size_of
-from dsh_sounder.retrieval.client import BackendClient
+from dsh_sounder.messages import joined, say
+from dsh_sounder.models import Findings, Listing, Query, Reply
+from dsh_sounder.query.filters import admit, rewritten
+from dsh_sounder.query.topic import is_off_topic
+from dsh_sounder.retrieval.client import BackendClient, Ticket
 from dsh_sounder.retrieval.pacing import Priority
-from dsh_sounder.retrieval.race import Race
-from dsh_sounder.retrieval.state import State
+from dsh_sounder.retrieval.race import Answer, Candidate, Race
+from dsh_sounder.retrieval.report import findings_of
 from dsh_sounder.settings import Settings
-from dsh_sounder.settings.credentials import Credentials, resolve_credentials
+from dsh_sounder.settings.credentials import resolve_credentials
 from dsh_sounder.settings.resolve import resolve_backends
+from dsh_sounder.store.protocols import Store, cache_key
 
-PROBE_GRACE_SECONDS = 0.3  # lets a one-shot run see that a backend has recovered
+ONE_PAGE = 10  # results that cost no more than fewer on any service, with room for duplicates and filters
+MOST_PAGES = 20
+
+# Gives a reply whose links can be held to the query's filters.
+ResolveLinks = Callable[[Reply, Query], Awaitable[Reply]]
 
 
-@dataclass(frozen=True, slots=True)
-class Retrieved:
-    listings: tuple[Listing, ...]
-    answers: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
-    tips: tuple[str, ...] = ()
-    good: bool = True  # neither empty nor off-topic
-    expires: float = 0
+class Lineup(tuple[Candidate, ...]):
+    """The backends, with one tool call's credentials."""
 
-    @property
-    def count(self) -> int:
-        return sum(len(listing.hits) for listing in self.listings)
+    identity: str  # differs whenever the same query could get other results, so it is part of each cache key
 
     @property
-    def size(self) -> int:
-        return size_of((hit for listing in self.listings for hit in listing.hits), self.answers)
+    def can_search(self) -> bool:
+        return any(not (it.missing or client.quota.exhausted) for client, it in self)
 
 
 class Retriever:
-    def __init__(self, settings: Settings, host: Host, state: State) -> None:
-        self._settings = settings
-        self._requests, self._probes = Tasks(), Tasks()
+    def __init__(
+        self,
+        settings: Settings,
+        host: Host,
+        store: Store,
+        transport: httpx2.AsyncBaseTransport | None,
+        resolve_links: ResolveLinks,
+        log: Logger,
+    ) -> None:
         timeout = settings.search_timeout_ms / 1000
-        self._backends = [
-            BackendClient(entry, timeout, state, self._probes) for entry in resolve_backends(settings, host)
+        self.clients = [
+            BackendClient(it, timeout, store, transport) for it in resolve_backends(settings, host)
         ]
-        self.names = ", ".join(backend.where for backend in self._backends)
-        self._cache: Cache[Retrieved] = Cache()
-        self._flights: SharedFlights[Retrieved] = SharedFlights(self._requests)
+        self._settings = settings
+        self._identity = cache_key(settings.written(), [it.config.endpoint for it in self.clients])
+        self._store = store
+        self._resolve_links = resolve_links
+        self._log = log
+        self._tasks = Tasks()
+        self._flights: SharedFlights[Findings] = SharedFlights(self._tasks)
 
-    async def unlock(self, host: Host) -> tuple[Credentials, ...]:
-        return tuple([await resolve_credentials(backend.entry, host) for backend in self._backends])
+    async def lineup(self, host: Host) -> Lineup:
+        """Credentials are looked up for each tool call, so that a newly saved key works at once."""
+        lineup = Lineup([Candidate(it, await resolve_credentials(it.config, host)) for it in self.clients])
+        lineup.identity = cache_key(self._identity, [(it.keys, it.headers) for _, it in lineup])
+        return lineup
 
-    def can_search(self, access: tuple[Credentials, ...]) -> bool:
-        pairs = zip(self._backends, access, strict=True)
-        return any(not (it.missing or backend.meter.exhausted) for backend, it in pairs)
+    async def retrieve_within(self, query: Query, lineup: Lineup, budget: Budget) -> Findings:
+        try:
+            async with asyncio.timeout_at(budget.search_ends):
+                return await self.retrieve(query, lineup)
+        except TimeoutError:
+            backends, seconds = joined(it.where for it in self.clients), budget.search_ends - budget.started
+            raise SearchError(say("retrieval.out_of_time", backends=backends, seconds=seconds)) from None
 
-    async def retrieve(self, query: Query, access: tuple[Credentials, ...], priority: Priority) -> Retrieved:
-        key = query, access
-        if found := self._cache.get(key):
-            return found
-        found = await self._flights.join(key, lambda: self._race(query, access, priority))
-        self._cache.put(key, found)
+    async def retrieve(
+        self, query: Query, lineup: Lineup, priority: Priority = Priority.ORIGINAL
+    ) -> Findings:
+        """The first `query.count` results, as far as they can be had. Raises if no backend answers."""
+        most = max((client.config.backend.max_results or 0 for client in self.clients), default=0)
+        first = replace(query, page=1, count=max(min(query.count, most), ONE_PAGE))
+        candidates = _keyless_in_order(lineup, query)
+        found = await self._race(first, candidates, lineup.identity, priority)
+        if query.count > ONE_PAGE and found.good and priority is Priority.ORIGINAL:
+            return await self._with_further_pages(
+                found, query, first, candidates[found.source], lineup.identity
+            )
         return found
+
+    async def ask(self, candidate: Candidate, query: Query, ticket: Ticket) -> Answer:
+        """One backend's answer, filtered and judged."""
+        client, asked = candidate.client, query
+        reply = await client.search(query, ticket)
+        notes = client.config.backend.unmet(query)
+        if reply.correction and not (reply.hits or reply.answers or candidate.paid):
+            asked = rewritten(query, reply.correction)
+            reply = replace(await client.search(asked, ticket), correction=reply.correction)
+            notes += (say("retrieval.corrected", typed=query.terms, correction=asked.terms),)
+        reply = await self._resolve_links(replace(reply, notes=(*reply.notes, *notes)), query)
+        hits = admit(reply.hits, query)
+        good = not is_off_topic(query, hits, reply.correction) if hits else bool(reply.answers)
+        listing = Listing(asked, hits, client.config.settings.weight, correction=reply.correction)
+        return Answer(candidate, reply, listing, good)
 
     async def aclose(self) -> None:
-        await self._requests.aclose()
-        await self._probes.aclose(PROBE_GRACE_SECONDS)
-        for backend in self._backends:
-            await backend.aclose()
+        await self._tasks.aclose()
+        await asyncio.gather(*(client.aclose() for client in self.clients))
 
-    async def _race(self, query: Query, access: tuple[Credentials, ...], priority: Priority) -> Retrieved:
-        started = time.perf_counter()
-        candidates = list(zip(self._backends, access, strict=True))
-        race = Race(query, priority, [it for it in candidates if not it[1].missing], self._requests)
-        await race.run(merge=self._settings.strategy == "merge")
-        errors = [backend.missing(it) for backend, it in candidates if it.missing] + race.errors
-        if not race.answers:
-            raise self._failure(errors)
-        found = self._gather(query, race, errors)
-        debug(
-            "retrieve %r: %d hits in %.0f ms", query.text, found.count, (time.perf_counter() - started) * 1e3
-        )
+    async def _race(
+        self, query: Query, candidates: Sequence[Candidate], identity: str, priority: Priority
+    ) -> Findings:
+        async def run() -> Findings:
+            started, race = time.perf_counter(), Race(query, priority, self.ask, self._tasks)
+            usable = [it for it in candidates if not it.credentials.missing]
+            await race.run(usable, merge=self._settings.strategy == "merge")
+            found = findings_of(race, candidates, self._settings)
+            if found.expires:
+                self._store.cache.put(key, found, self._settings.cache_ttl_ms / 1000)
+            milliseconds = (time.perf_counter() - started) * 1e3
+            self._log.debug("retrieve %r: %d hits in %.0f ms", query.text, found.count, milliseconds)
+            return found
+
+        key = cache_key("lists", identity, query)
+        # A rewrite's race spares the paid backends, so an original must not join it.
+        return await self._store.cache.get(key, Findings) or await self._flights.join((key, priority), run)
+
+    async def _with_further_pages(
+        self, found: Findings, query: Query, first: Query, leader: Candidate, identity: str
+    ) -> Findings:
+        """Asks the backend that led for its next pages. A paid one is asked again only for `page:`."""
+        seen = {hit.page for listing in found.listings for hit in listing.hits}
+        backend, page_size, last = leader.client.config.backend, max(len(seen), 1), 1
+        if len(seen) < query.count and not (backend.paging and (query.page > 1 or not leader.paid)):
+            limited = say("retrieval.one_request", service=backend.title, count=len(seen))
+            return replace(found, notes=(*found.notes, limited)) if found.more else found
+        while len(seen) < query.count and last < MOST_PAGES and (found.more or not leader.paid):
+            at_once = 1 if leader.paid else min(math.ceil((query.count - len(seen)) / page_size), 3)
+            pages = [replace(first, service_page=last + 1 + number) for number in range(at_once)]
+            outcomes = await asyncio.gather(
+                *(self._race(page, [leader], identity, Priority.ORIGINAL) for page in pages),
+                return_exceptions=True,
+            )
+            for outcome in outcomes:
+                if isinstance(outcome, SearchError):
+                    failed = say("retrieval.further_page_failed", error=outcome.message)
+                    return replace(found, notes=(*found.notes, failed), expires=0)
+                if isinstance(outcome, BaseException):
+                    raise outcome
+                new = {hit.page for listing in outcome.listings for hit in listing.hits} - seen
+                if not (new and outcome.good):
+                    return replace(found, more=False)
+                found = replace(found, further=found.further + outcome.listings, more=outcome.more)
+                seen, last = seen | new, last + 1
         return found
 
-    def _gather(self, query: Query, race: Race, errors: list[BackendError]) -> Retrieved:
-        good = [answer for answer in race.answers if answer.good]
-        used = good[:1] if good and self._settings.strategy == "failover" else race.answers
-        used = sorted(used, key=lambda answer: self._backends.index(answer.backend))
-        notes = [str(note) for answer in used for note in answer.reply.notes]
-        tips = [str(tip) for answer in used for tip in answer.reply.tips]
-        if any(answer.reply.hits for answer in used) and not any(answer.hits for answer in used):
-            notes.append("Results came back, but none is a web page that passes the site and time filters.")
-        # That some keyless source is blocked is normal, and nothing that the user can mend.
-        quiet = {backend.where for backend in self._backends if good and backend.entry.keyless}
-        notes += [str(error) for error in errors if error.where not in quiet]
-        notes += [
-            f"{it.where} was too slow, and is left out." for it in race.stragglers if it.where not in quiet
-        ]
-        notes += [f"{it.where} is resting after a failure." for it in race.skipped if it.where not in quiet]
-        if keyless := [answer.backend.entry.backend.label for answer in used if answer.backend.entry.keyless]:
-            tips.append(
-                f"Searched with {' and '.join(keyless)}, a free public service. To use your own, "
-                "set `backend` on DSH's Plugins page, or pass --backend or --endpoint to dsh-sounder."
-            )
-        # A poor result is kept only if it is the last word: all were asked, and nothing failed.
-        last_word = not (errors or race.skipped or race.spared or any(answer.reply.notes for answer in used))
-        keep = (good or last_word) and not race.stragglers
-        return Retrieved(
-            tuple(Listing(query, answer.hits, answer.backend.entry.settings.weight) for answer in used),
-            tuple(text for answer in used for text in answer.reply.answers),
-            tuple(notes),
-            tuple(tips),
-            bool(good),
-            time.time() + self._settings.cache_ttl_ms / 1000 if keep and self._settings.cache_ttl_ms else 0,
-        )
 
-    def _failure(self, errors: list[BackendError]) -> SearchError:
-        if not errors:
-            return SearchError("No search was made, because `backend` is `none`. Set it to a search service.")
-        if len(errors) == 1:
-            return errors[0]
-        if not all(backend.entry.keyless for backend in self._backends):
-            return AllBackendsFailed(joined(["Every search backend failed:"]), errors)
-        offline = all(isinstance(error, Unreachable) for error in errors)
-        cause = (
-            "No network: none could be reached. Check the connection and the proxy"
-            if offline
-            else "Try again"
-        )
-        return AllBackendsFailed(
-            joined(
-                [f"The free search services all failed. {cause}, or set `backend` to a service of your own."]
-            ),
-            errors,
-        )
+def _keyless_in_order(lineup: Lineup, query: Query) -> Sequence[Candidate]:
+    """The keyless services change places among themselves, to suit the query's script."""
+    if not (keyless := [it for it in lineup if it.client.config.keyless]):
+        return lineup
+    order = order_for(query)
+    keyless.sort(key=lambda it: order.index(it.client.config.name))
+    return [keyless.pop(0) if it.client.config.keyless else it for it in lineup]

@@ -23,7 +23,6 @@ class BackendConfig:
     settings: BackendSettings
     endpoint: httpx2.URL  # may hold a login
     keyless: bool = False  # it stands for `backend: keyless`, and so never uses a key
-    repeated: bool = False  # an earlier entry has the same service and address
 
     @property
     def key_names(self) -> tuple[str, ...]:
@@ -38,16 +37,6 @@ class BackendConfig:
         return tuple(name for name in self.settings.api_key_env if not name.lower().startswith(others))
 
     @property
-    def may_hedge(self) -> bool:
-        return (self.keyless or not self.backend.paid) if self.settings.hedge is None else self.settings.hedge
-
-    @property
-    def account(self) -> tuple[str, str]:
-        """What its calls are counted under. A change of keys does not reset the first entry's count."""
-        keys = f" ({', '.join(self.key_names)})" if self.repeated and self.key_names else ""
-        return self.name, shown(self.endpoint) + keys
-
-    @property
     def where(self) -> Message:
         return say("errors.place", service=self.backend.title, address=shown(self.endpoint))
 
@@ -58,9 +47,8 @@ def resolve_backends(settings: Settings, host: Host) -> list[BackendConfig]:
         for name in {"keyless": KEYLESS, "none": ()}.get(chosen, (chosen,)):
             backend = backend_named(name)
             endpoint = _endpoint(name, backend, written, host)
-            repeated = any((it.name, it.endpoint) == (name, endpoint) for it in configs)
             own = _inherit(written, settings, endpoint)
-            configs.append(BackendConfig(name, backend, own, endpoint, chosen == "keyless", repeated))
+            configs.append(BackendConfig(name, backend, own, endpoint, chosen == "keyless"))
     return configs
 
 

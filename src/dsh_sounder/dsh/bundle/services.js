@@ -23,7 +23,12 @@ export function lend(ctx) {
     async credential({ name }) {
       const store = ctx.get('credentials')
       const saved = await store?.resolve?.(name)
-      return { hasService: Boolean(store?.resolve), saved: saved?.value, environment: variable(name) }
+      return {
+        hasService: Boolean(store?.resolve),
+        saved: saved?.source === 'project-env' ? undefined : saved?.value,
+        own: trusted(ctx, name),
+        environment: variable(name),
+      }
     },
 
     // It outlives the search, because a stream that is left before its usage is never booked.
@@ -44,7 +49,13 @@ export function lend(ctx) {
   for (const [name, service] of Object.entries(services)) {
     services[name] = (params, exchange) => asSession(service, params, exchange)
   }
-  const facts = { route, address: trusted(ctx, ADDRESS), addressAnywhere: variable(ADDRESS) !== undefined }
+  const profile = ctx.get('profileContext')
+  const facts = {
+    route,
+    address: trusted(ctx, ADDRESS),
+    addressAnywhere: variable(ADDRESS) !== undefined,
+    profile: profile && { name: profile.name, dir: profile.dir, cwd: profile.cwd, overlays: profile.overlays },
+  }
   return { facts, services }
 }
 

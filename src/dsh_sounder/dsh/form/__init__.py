@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from dataclasses import dataclass
 
 import msgspec
@@ -15,10 +15,11 @@ from dsh_sounder.errors import SettingsError, SounderError
 from dsh_sounder.host import Host
 from dsh_sounder.messages import Message
 from dsh_sounder.net.routes import shown, tls_context
-from dsh_sounder.retrieval.usage import monthly_usage
 from dsh_sounder.settings import Settings
 from dsh_sounder.settings.resolve import resolve_backends
 from dsh_sounder.sounder import Sounder
+from dsh_sounder.store import local_store
+from dsh_sounder.usage import usage_report
 
 QUERIES_PER_TOOL_CALL = 4  # the most that DSH's web_search takes
 
@@ -59,19 +60,20 @@ async def trial(params: Values, host: Host) -> object:
 
 
 async def usage(params: Values, host: Host) -> object:
-    limits = {}
+    configs = []
     with suppress(SettingsError):
-        for entry in resolve_backends(row_settings(params.get("config"), host), host):
-            limits[entry.account] = entry.settings.monthly_limit
-    used = monthly_usage()
+        configs = resolve_backends(row_settings(params.get("config"), host), host)
+    async with aclosing(local_store()) as store:
+        used = usage_report(await store.quota.usage(), configs)
     backends = [
         {
             "name": backend_named(row.backend).label,
             "endpoint": row.endpoint,
             "calls": row.calls,
-            "limit": limits.get((row.backend, row.endpoint)),
+            "limit": row.monthly_limit,
         }
         for row in used.backends
+        if row.calls
     ]
     return {"month": used.month, "backends": backends, "planning": msgspec.to_builtins(used.planning)}
 

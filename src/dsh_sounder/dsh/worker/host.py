@@ -7,10 +7,11 @@ from typing import Any
 
 import msgspec
 
-from dsh_sounder.dsh.profile.host import stored_credential
+from dsh_sounder.dsh.profile.host import address_in_dsh, points_elsewhere_in_dsh, stored_credential
 from dsh_sounder.dsh.worker.rpc import Json, Peer
 from dsh_sounder.errors import PlanningError, SearchError
-from dsh_sounder.host import Finish, Host, Model, untrusted_address
+from dsh_sounder.host import Finish, Host, Model
+from dsh_sounder.messages import Message, say
 from dsh_sounder.models import SearchResult, TokenUsage
 
 
@@ -24,31 +25,31 @@ class BridgeHost(Host):
 
     def model(self) -> Model:
         if not (route := self.facts.get("route")):
-            raise PlanningError("this search has no session with a model")
+            raise PlanningError(say("planning.no_session"))
         return _SessionModel(self, f"{route['provider']}/{route['model']}")
 
     async def credential(self, name: str) -> str | None:
         found = await self.ask("credential", {"name": name})
         # Headless has no credential service, so its store is read here.
         saved = found.get("saved") if found["hasService"] else stored_credential(name)
-        return saved or found.get("environment")
+        return saved or found.get("own") or found.get("environment")
 
     async def official_search(self, provider_id: str, query: str, max_results: int) -> SearchResult:
         found = await self.ask(
             "official", {"providerId": provider_id, "query": query, "maxResults": max_results}
         )
         if found is None:
-            raise SearchError(f"DSH has no search provider `{provider_id}`. Check `officialProviderId`.")
+            raise SearchError(say("search.no_provider", provider=provider_id))
         try:
             return msgspec.convert(found, SearchResult)
         except msgspec.ValidationError as error:
-            raise SearchError(f"its result has an unknown shape ({error}).") from None
+            raise SearchError(say("search.unknown_shape", cause=str(error))) from None
 
     def searxng_address(self) -> str | None:
-        address: str | None = self.facts.get("address")
-        if address is None and self.facts.get("addressAnywhere"):
-            raise untrusted_address()
-        return address
+        return address_in_dsh(self.facts)
+
+    def points_elsewhere(self) -> Message | None:
+        return points_elsewhere_in_dsh(self.facts)
 
     async def ask(self, method: str, params: Json, **options: Any) -> Any:
         return await self.peer.ask(method, {**params, "request": self.request}, **options)
@@ -80,4 +81,4 @@ class _SessionModel:
             # The code and status only: a gateway's message may echo its key.
             failure = reason.get("failure") or {}
             cause = " ".join(str(failure[part]) for part in ("code", "status") if failure.get(part))
-            raise PlanningError(f"{self.route} failed ({cause or reason['kind']})")
+            raise PlanningError(say("planning.model_failed", route=self.route, cause=cause or reason["kind"]))

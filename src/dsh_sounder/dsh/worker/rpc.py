@@ -7,13 +7,13 @@ its answer.
 import asyncio
 import itertools
 import json
-import traceback
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 from dsh_sounder.concurrency import Tasks
-from dsh_sounder.errors import SearchError, SounderError
-from dsh_sounder.present import error_text
+from dsh_sounder.errors import SearchError, SounderError, bug
+from dsh_sounder.markdown import error_text
+from dsh_sounder.messages import joined
 
 Json = dict[str, Any]
 _PRODUCT_ERROR, _INTERNAL_ERROR = -32000, -32603
@@ -55,7 +55,7 @@ class Peer:
             self._serving[number].add_done_callback(lambda _: self._serving.pop(number))
         elif (asked := self._asked.get(message["id"])) and not asked[0].done():
             if "error" in message:
-                asked[0].set_exception(SearchError(message["error"]["message"]))
+                asked[0].set_exception(SearchError(joined([message["error"]["message"]])))
             else:
                 asked[0].set_result(message.get("result"))
 
@@ -68,12 +68,7 @@ class Peer:
         except SounderError as error:
             self._send(id=number, error={"code": _PRODUCT_ERROR, "message": error_text(error)})
         except Exception as error:
-            # The place, but not the exception's text, which could quote a key.
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            message = (
-                f"Please report this dsh-sounder bug: {type(error).__name__}, {place.name}:{place.lineno}"
-            )
-            self._send(id=number, error={"code": _INTERNAL_ERROR, "message": message})
+            self._send(id=number, error={"code": _INTERNAL_ERROR, "message": str(bug(error))})
 
     def _send(self, **message: object) -> None:
         self._write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")

@@ -14,7 +14,9 @@ from dsh_sounder.dsh.profile.host import row_settings
 from dsh_sounder.dsh.worker.host import BridgeHost
 from dsh_sounder.dsh.worker.rpc import Json, Peer
 from dsh_sounder.errors import SounderError
-from dsh_sounder.sounder import DEADLINE_SECONDS, Sounder
+from dsh_sounder.markdown import for_markdown
+from dsh_sounder.messages import say
+from dsh_sounder.sounder import Sounder
 
 IDLE_SECONDS = 0.3
 EXIT_SECONDS = 2.0
@@ -51,25 +53,31 @@ class Worker:
 
     async def _serve(self, request: int, method: str, params: Json) -> object:
         host = BridgeHost(self._peer, request, params.get("facts") or {})
+        if method == "ping":
+            return True
         if method == "search":
             results = await self._sounder(params.get("config"), host).search_many(
                 params["queries"],
-                max_results=params.get("maxResults"),
+                slots=params.get("maxResults"),
                 host=host,
-                seconds=DEADLINE_SECONDS - params.get("waitedMs", 0) / 1000,
+                spent=params.get("waitedMs", 0) / 1000,
             )
-            return [result.to_dict() for result in results]
+            return [for_markdown(result).to_dict() for result in results]
         from dsh_sounder.dsh.form import METHODS
 
         if not (handler := METHODS.get(method.removeprefix("form."))):
-            raise SounderError("The worker has no such method. Reload the page.")
+            raise SounderError(say("search.no_method"))
         return await handler(params, host)
 
     def _sounder(self, config: object, host: BridgeHost) -> Sounder:
         """Settings come with every search, so that a save needs no restart."""
-        key = config, host.facts.get("address"), host.facts.get("addressAnywhere")
+        key = (
+            (settings := row_settings(config, host)),
+            host.facts.get("address"),
+            host.facts.get("addressAnywhere"),
+        )
         if not self._current or self._current[0] != key:
-            sounder = Sounder(row_settings(config, host), host)
+            sounder = Sounder(settings, host)
             if self._current:
                 self._retiring.start(_retire(self._current[1]))
             self._current = key, sounder
@@ -83,7 +91,12 @@ class Worker:
 
 def _preload() -> None:
     """DSH starts us long before its first search, which then need not wait for these."""
-    for module in ("httpcore2", "dsh_sounder.backends.searxng", "dsh_sounder.planning.reader"):
+    for module in (
+        "httpcore2",
+        "dsh_sounder.backends.searxng",
+        "dsh_sounder.planning.reader",
+        "dsh_sounder.dsh.profile.installed",
+    ):
         import_module(module)
 
 

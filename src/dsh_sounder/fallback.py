@@ -1,0 +1,34 @@
+"""DSH's own search as the last resort. It is billed, so only `noRoute: official` leads here."""
+
+import asyncio
+
+from dsh_sounder.budget import Budget
+from dsh_sounder.errors import AllBackendsFailed, BadKey, SearchError
+from dsh_sounder.host import Host
+from dsh_sounder.messages import say
+from dsh_sounder.models import Findings, Hit, Listing, Query
+from dsh_sounder.query.filters import admit
+from dsh_sounder.settings import Settings
+
+
+async def fall_back(
+    query: Query, failure: SearchError, settings: Settings, host: Host, budget: Budget
+) -> Findings | SearchError:
+    """The official provider's results in place of `failure`, or the failure where it must stand."""
+    causes = failure.errors if isinstance(failure, AllBackendsFailed) else [failure]
+    only_keys = all(isinstance(cause, BadKey) for cause in causes)  # not to be papered over with a bill
+    if settings.no_route != "official" or only_keys or not budget.search_left():
+        return failure
+    provider, reason = settings.official_provider_id, failure.message
+    try:
+        async with asyncio.timeout_at(budget.search_ends):
+            result = await host.official_search(provider, query.text, query.count)
+    except (SearchError, TimeoutError) as error:
+        cause = error.message if isinstance(error, SearchError) else say("search.timeout")
+        return SearchError(say("search.fallback_failed", reason=reason, provider=provider, cause=cause))
+    hits = [Hit(it.url, it.title or "", it.snippet or "", it.published_at) for it in result.sources]
+    notes = [say("search.fell_back", provider=provider, reason=reason)]
+    if query.category or query.language or query.time_range or query.after or query.before:
+        notes.append(say("search.fallback_options"))
+    answers = (result.content,) if result.content else ()
+    return Findings((Listing(query, admit(hits, query)),), answers=answers, notes=tuple(notes))

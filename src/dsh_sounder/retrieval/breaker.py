@@ -1,0 +1,105 @@
+"""One backend's circuit breaker: when it is late, when it is suspended, and when it is probed."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import Struct, field
+
+from dsh_sounder.clock import pending
+from dsh_sounder.settings.resolve import BackendConfig
+from dsh_sounder.store.protocols import Records
+
+NO_HISTORY_SECONDS = 1.5
+# Most of the keyless services may be blocked, so the whole list is started within a second.
+UNTRIED_KEYLESS_SECONDS = 0.2
+FIRST_SUSPENSION_SECONDS = 10
+LONGEST_SUSPENSION_SECONDS = 600
+LONGEST_RETRY_AFTER_SECONDS = 86400
+# One-shot runs may end before any probe does. After this many, a backend takes its turn to show how it is.
+UNANSWERED_PROBES = 2
+UNANSWERED_KEYLESS_PROBES = 50  # a national firewall does not lift overnight
+_HISTORY = 40
+
+
+class Health(Struct):
+    latencies: list[float] = []
+    failures: int = 0  # in a row
+    suspended_until: float = field(default=0, name="rests_until")  # 0 while it is well
+    term: float = LONGEST_SUSPENSION_SECONDS
+    unanswered_probes: int = 0
+    spent_keys: dict[str, float] = {}  # a key's fingerprint: when it may be tried again
+    memory: dict[str, Any] = {}  # the backend module's own
+
+
+class Breaker:
+    def __init__(self, config: BackendConfig, name: str, records: Records) -> None:
+        self.on_suspend: set[Callable[[], None]] = set()
+        self._records = records
+        self._name = name
+        self._keyless = config.keyless
+
+    @property
+    def health(self) -> Health:
+        return self._records.record(self._name, Health)
+
+    def edit(self) -> Health:
+        return self._records.edit(self._name, Health)
+
+    @property
+    def late_after(self) -> float:
+        """Seconds beyond which a request is later than its history predicts."""
+        if not (latencies := sorted(self.health.latencies)):
+            return UNTRIED_KEYLESS_SECONDS if self._keyless else NO_HISTORY_SECONDS
+        usual = latencies[len(latencies) * 19 // 20]
+        return max(1.3 * usual, NO_HISTORY_SECONDS if len(latencies) < 4 else 0.4)
+
+    @property
+    def in_term(self) -> bool:
+        return pending(self.health.suspended_until, self.health.term)
+
+    @property
+    def barred_for(self) -> float:
+        """What is left of a term that the service itself has set, and that is too long for a last resort."""
+        health = self.health
+        barred = self.in_term and health.term > LONGEST_SUSPENSION_SECONDS
+        return health.suspended_until - time.time() if barred else 0
+
+    @property
+    def awaits_probe(self) -> bool:
+        """Its term may be over, but it has yet to show that it is well."""
+        most = UNANSWERED_KEYLESS_PROBES if self._keyless else UNANSWERED_PROBES
+        return bool(self.health.suspended_until) and self.health.unanswered_probes < most
+
+    def took(self, seconds: float) -> None:
+        health = self.edit()
+        health.latencies = [*health.latencies[1 - _HISTORY :], round(seconds, 3)]
+
+    def succeeded(self, seconds: float) -> None:
+        self.took(seconds)
+        health = self.edit()
+        health.suspended_until = health.failures = health.unanswered_probes = 0
+
+    def failed(self, *, cost_a_wait: bool) -> None:
+        """One quick failure costs little, so it takes two to send searches elsewhere."""
+        health = self.edit()
+        health.unanswered_probes = 0
+        if self.in_term:  # siblings fail together; that is one event
+            return
+        health.failures += 1
+        if cost_a_wait or health.failures > 1:
+            doubled = FIRST_SUSPENSION_SECONDS * 2 ** min(health.failures - 1, 10)
+            self.suspend(min(doubled, LONGEST_SUSPENSION_SECONDS))
+
+    def probed(self) -> None:
+        """A probe counts as a failure until it succeeds, because this process may end first."""
+        unanswered = self.health.unanswered_probes + 1
+        self.failed(cost_a_wait=True)
+        self.edit().unanswered_probes = unanswered
+
+    def suspend(self, seconds: float) -> None:
+        health = self.edit()
+        health.term = min(seconds, LONGEST_RETRY_AFTER_SECONDS)
+        health.suspended_until = time.time() + health.term
+        for notify in tuple(self.on_suspend):
+            notify()

@@ -1,0 +1,68 @@
+"""What a finished race amounts to: its lists, what the caller must be told, and whether to cache it."""
+
+import time
+from collections.abc import Sequence
+
+from dsh_sounder.errors import AllBackendsFailed, BackendError, SearchError, Unreachable
+from dsh_sounder.messages import joined, say
+from dsh_sounder.models import Findings
+from dsh_sounder.retrieval.race import Answer, Candidate, Race
+from dsh_sounder.settings import Settings
+
+
+def findings_of(race: Race, candidates: Sequence[Candidate], settings: Settings) -> Findings:
+    """Raises a SearchError if no backend answered."""
+    errors = [client.lacking(it) for client, it in candidates if it.missing] + race.errors
+    if not race.answers:
+        raise _failure(errors, keyless=all(client.config.keyless for client, _ in candidates))
+    good = [answer for answer in race.answers if answer.good]
+    trusted = good[:1] if good and settings.strategy == "failover" else race.answers
+    # A doubted list goes on to ranking, which demotes it: the doubt may be wrong.
+    used = [it for it in race.answers if it in trusted or (it.listing.hits and not it.good)]
+    used.sort(key=lambda answer: candidates.index(answer.candidate))
+
+    notes = [joined([note]) for answer in used for note in answer.reply.notes]
+    if any(answer.reply.hits for answer in used) and not any(answer.listing.hits for answer in used):
+        notes.append(say("retrieval.all_filtered"))
+    # That some keyless service is blocked is normal, and nothing that the user can mend.
+    quiet = {client.where for client, _ in candidates if good and client.config.keyless}
+    notes += [error.message for error in errors if error.where not in quiet]
+    notes += [say("retrieval.too_slow", where=it.where) for it, _ in race.stragglers if it.where not in quiet]
+    notes += [say("retrieval.suspended", where=it.where) for it, _ in race.suspended if it.where not in quiet]
+    tips = [joined([tip]) for answer in used for tip in answer.reply.tips]
+    if public := [
+        it.candidate.client.config.backend.title for it in used if it.candidate.client.config.keyless
+    ]:
+        tips.append(say("retrieval.public_service", services=joined(public, "and")))
+
+    # A poor result is kept only if it is the last word: all were asked, and nothing failed.
+    last_word = not (errors or race.suspended or race.skipped_paid or any(it.reply.partial for it in used))
+    keep = (good or last_word) and not race.stragglers and settings.cache_ttl_ms
+    leader = (good or used)[0]
+    return Findings(
+        tuple(answer.listing for answer in used),
+        answers=tuple(text for answer in trusted for text in answer.reply.answers),
+        notes=tuple(notes),
+        tips=tuple(tips),
+        good=bool(good),
+        more=_is_full(leader),
+        source=candidates.index(leader.candidate),
+        expires=time.time() + settings.cache_ttl_ms / 1000 if keep else 0,
+    )
+
+
+def _is_full(answer: Answer) -> bool:
+    """A service that gave all it was asked for most likely has more."""
+    backend, asked = answer.candidate.client.config.backend, answer.listing.query.count
+    return len(answer.reply.hits) >= min(asked, backend.max_results or 10)
+
+
+def _failure(errors: list[BackendError], *, keyless: bool) -> SearchError:
+    if not errors:
+        return SearchError(say("retrieval.no_backend"))
+    if len(errors) == 1:
+        return errors[0]
+    if not keyless:
+        return AllBackendsFailed(say("retrieval.all_failed"), errors)
+    offline = all(isinstance(error, Unreachable) for error in errors)
+    return AllBackendsFailed(say("retrieval.offline") if offline else say("retrieval.public_failed"), errors)

@@ -1,0 +1,113 @@
+"""What a search keeps outside itself: counts, the pace of requests, results and health."""
+
+import hashlib
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from dsh_sounder.errors import SounderError
+from dsh_sounder.models import TokenUsage
+
+
+class StoreUnavailable(SounderError):
+    """The message names the store and the cause, and says how to mend it."""
+
+
+class Account(NamedTuple):
+    """What a call is counted under."""
+
+    kind: str  # backend, planning or token
+    name: str
+    address: str = ""
+    key: str = ""  # the credential's name
+
+
+class Counted(NamedTuple):
+    account: Account
+    calls: int
+    tokens: TokenUsage = TokenUsage()
+
+
+class Cap(NamedTuple):
+    """A limit on the sum of several accounts' calls in a calendar month (UTC)."""
+
+    limit: int
+    accounts: frozenset[Account]
+
+
+class Quota(Protocol):
+    def count(self, account: Account, tokens: TokenUsage | None = None) -> None:
+        """Count a call, or with `tokens`, what a counted call used. Never waits, and never fails."""
+
+    async def spend(self, account: Account, cap: Cap) -> bool:
+        """Count a call unless it would pass `cap`, atomically for all who share the store."""
+
+    async def usage(self, month: str | None = None) -> list[Counted]:
+        """A month's counts, by default this month's."""
+
+    async def aclose(self) -> None: ...
+
+
+class Pacing(Protocol):
+    async def reserve(self, name: str, interval: float) -> float:
+        """Take the next free moment, `interval` after the last. Gives the seconds until then."""
+
+
+class Cacheable(Protocol):
+    @property
+    def size(self) -> int:
+        """About how many characters it holds."""
+
+
+V = TypeVar("V", bound=Cacheable)
+R = TypeVar("R", bound=Struct)
+
+
+class Cache(Protocol):
+    """Keys come from `cache_key`, and values are structs. A cache that fails just misses."""
+
+    async def get(self, key: str, kind: type[V]) -> V | None: ...
+
+    def put(self, key: str, value: Cacheable, seconds: float) -> None: ...
+
+
+class Records(Protocol):
+    """What this machine has learned about each backend. It holds no query."""
+
+    def record(self, name: str, kind: type[R]) -> R:
+        """The current record. Ask again after any await: another process's may have replaced it."""
+
+    def edit(self, name: str, kind: type[R]) -> R:
+        """The same record, which is saved once the caller has changed it."""
+
+    async def refresh(self) -> None:
+        """Pick up what other processes have learned."""
+
+    async def aclose(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Store:
+    quota: Quota
+    pacing: Pacing
+    cache: Cache
+    records: Records
+
+    async def aclose(self) -> None:
+        await self.quota.aclose()
+        await self.records.aclose()
+
+
+def cache_key(*parts: object) -> str:
+    """A digest, so that no key shows a query or a secret."""
+    return hashlib.sha256(msgspec.msgpack.encode(parts, enc_hook=str)).hexdigest()
+
+
+def calls_in(accounts: Collection[Account], counts: Iterable[Counted]) -> int:
+    """Their sum. A count under no key, as version 0.1 kept it, stands in where the keys have none."""
+    own = [it for it in counts if it.account in accounts]
+    keyed = {it.account.address for it in own if it.account.key}
+    return sum(it.calls for it in own if it.account.key or it.account.address not in keyed)

@@ -1,0 +1,67 @@
+"""A month's counts, arranged by the caps that they count towards."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from dsh_sounder.clock import this_month
+from dsh_sounder.net.routes import shown
+from dsh_sounder.retrieval.quota import accounts_of
+from dsh_sounder.settings.resolve import BackendConfig
+from dsh_sounder.store.protocols import Counted, calls_in
+
+WARNING_SHARE = 0.8
+
+
+class BackendUsage(Struct, rename="camel", omit_defaults=True):
+    backend: str
+    endpoint: str
+    calls: int
+    keys: tuple[str, ...] = ()  # their names
+    monthly_limit: int | None = None
+
+    @property
+    def near_limit(self) -> bool:
+        return self.monthly_limit is not None and self.calls >= WARNING_SHARE * self.monthly_limit
+
+
+class PlanningUsage(Struct, rename="camel"):
+    route: str
+    calls: int
+    input_tokens: int
+    output_tokens: int
+
+
+class Usage(Struct):
+    month: str
+    backends: list[BackendUsage]
+    planning: list[PlanningUsage]
+
+
+def usage_report(
+    counts: Sequence[Counted], configs: Sequence[BackendConfig] = (), month: str | None = None
+) -> Usage:
+    """One row for each of `configs`, in their order, and then one for each other account."""
+    covered = {account for config in configs for account in accounts_of(config)}
+    rest = sorted((it for it in counts if it.account not in covered), key=lambda it: -it.calls)
+    backends = list(
+        {(accounts_of(it), it.settings.monthly_limit): usage_of(it, counts) for it in configs}.values()
+    )
+    backends += [
+        BackendUsage(account.name, account.address, calls, (account.key,) if account.key else ())
+        for account, calls, _ in rest
+        if account.kind == "backend"
+    ]
+    planning = [
+        PlanningUsage(account.name, calls, tokens.input_tokens, tokens.output_tokens)
+        for account, calls, tokens in rest
+        if account.kind == "planning"
+    ]
+    return Usage(month or this_month(), backends, planning)
+
+
+def usage_of(config: BackendConfig, counts: Sequence[Counted]) -> BackendUsage:
+    calls = calls_in(accounts_of(config), counts)
+    return BackendUsage(
+        config.name, shown(config.endpoint), calls, config.key_names, config.settings.monthly_limit
+    )
