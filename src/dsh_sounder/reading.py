@@ -32,7 +32,7 @@ class Reading:
 
         return Reader(self._settings)
 
-    def for_call(self, read: int | None, host: Host, queries: int) -> "CallPages":
+    def for_call(self, read: bool | None, host: Host, queries: int) -> "CallPages":
         """`read` overrides the `passages` setting, either way."""
         count = (
             self._settings.passages if read is None else read * (self._settings.passages or PAGES_ON_REQUEST)
