@@ -1,10 +1,13 @@
+import copy
 import json
+import textwrap
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dsh_sounder.dsh.profile.patch import Patch, Script
+from dsh_sounder.dsh.profile.splicing import dump
 from dsh_sounder.errors import SettingsError
 
 NEW = {"id": "new", "config": {"backend": "searxng"}}
@@ -92,3 +95,87 @@ def test_any_text_is_edited_or_refused_with_a_reason(load, pieces):
         assert "patch.yml" in str(error)
     else:
         assert load(patch.content).rows == [*before, NEW]
+
+
+HAND_WRITTEN = """\
+- id: other
+  config: &shared {x: 1}
+- id: ours   # mine
+  config:
+    # how many
+    max_results:   5   # enough
+    language: "zh-CN"
+    endpoint:
+    userAgent: !!js >-
+      process.env.A
+      ?? 'b'
+
+    engines: [bing,   baidu]
+    rerank: {endpoint: 'http://r',   model: m}
+    engineWeights: *shared
+    backends:
+      # at home
+      - backend: searxng  # first
+        base_url: !!js process.env.SEARX
+      # paid
+      - backend: tavily
+        monthly_limit: 100  # free tier
+      - keyless
+    debug: 1
+# the end"""
+AT_HOME = "      # at home\n      - backend: searxng  # first\n        base_url: !!js process.env.SEARX\n"
+PAID = "      # paid\n      - backend: tavily\n        monthly_limit: 100  # free tier\n"
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("edit", "before", "after"),
+    [
+        (lambda it: it.update(max_results=7), "5   # enough", "7   # enough"),
+        (lambda it: it.update(language="en"), '"zh-CN"', '"en"'),
+        (lambda it: it.update(endpoint="http://h"), "    endpoint:\n", "    endpoint: http://h\n"),
+        (lambda it: it.update(debug=True), "debug: 1", "debug: true"),
+        (lambda it: it.update(userAgent="x"), "!!js >-\n      process.env.A\n      ?? 'b'", "x"),
+        (lambda it: it.update(headers={"A": "b"}), "debug: 1\n", "debug: 1\n    headers:\n      A: b\n"),
+        (lambda it: it.update(engines=["bing"]), "[bing,   baidu]", "[bing]"),
+        (lambda it: it.update(engineWeights={"x": 2}), " *shared", "\n      x: 2"),
+        (lambda it: it.pop("max_results"), "    max_results:   5   # enough\n", ""),
+        (lambda it: it["rerank"].update(model="n"), "model: m", "model: n"),
+        (lambda it: it["rerank"].update(apiKeyEnv="K"), "model: m", "model: m, apiKeyEnv: K"),
+        (lambda it: it["rerank"].pop("model"), ",   model: m", ""),
+        (lambda it: it["rerank"].pop("endpoint"), "endpoint: 'http://r',   ", ""),
+        (lambda it: it["backends"][1].update(monthly_limit=9), "100  #", "9  #"),
+        (lambda it: it["backends"][0].update(weight=2), "SEARX\n", "SEARX\n        weight: 2\n"),
+        (lambda it: it["backends"][0].pop("backend"), "backend: searxng  # first\n        ", ""),
+        (lambda it: it["backends"].pop(0), AT_HOME, ""),
+        (lambda it: it["backends"].insert(0, it["backends"].pop(1)), AT_HOME + PAID, PAID + AT_HOME),
+        (lambda it: it["backends"].append({"backend": "exa"}), "less\n", "less\n      - backend: exa\n"),
+    ],
+)
+def test_only_what_changed_is_written_anew(load, edit, before, after, newline):
+    patch = load(HAND_WRITTEN.replace("\n", newline))
+    row = copy.deepcopy(patch.rows[1])
+    edit(row["config"])
+    patch.replace(1, row)
+    assert HAND_WRITTEN.count(before) == 1
+    assert patch.content.decode() == HAND_WRITTEN.replace(before, after).replace("\n", newline)
+
+
+@given(values, values, st.booleans())
+def test_any_value_changes_into_any_other_between_untouched_lines(load, old, new, flow):
+    above, below = "- id:   a  # one\n  # two\n", "  # three\n  last:   'x'  # four\n"
+    written = dump({"config": old}, flow=True).strip()[1:-1] + "\n" if flow else dump({"config": old})
+    patch = load(above + textwrap.indent(written, "  ") + below)
+    patch.replace(0, patch.rows[0] | {"config": new})
+    assert load(patch.content).rows[0]["config"] == new
+    assert patch.content.startswith(above.encode())
+    assert patch.content.endswith(below.encode())
+
+
+def test_a_save_does_not_overwrite_someone_elses(load):
+    patch = load("[]\n")
+    patch.append(NEW)
+    load("- id: theirs\n")
+    with pytest.raises(SettingsError, match="Try again"):
+        patch.save()
+    assert patch.path.read_text() == "- id: theirs\n"

@@ -55,15 +55,9 @@ def points_elsewhere_in_dsh(facts: Facts) -> Message | None:
 
 def stored_credential(name: str) -> str | None:
     """A key that was saved through DSH."""
-    path = dsh_home() / ".credentials.yaml"
-    if not path.is_file():
-        return None
-    from dsh_sounder.settings.files import read_yaml
+    from dsh_sounder.dsh.profile.writing import stored_credentials
 
-    store = read_yaml(path)
-    refs = store.get("refs") if isinstance(store, dict) else None
-    value = refs.get(name) if isinstance(refs, dict) else None
-    return str(value) if value else None
+    return stored_credentials(dsh_home()).get(name)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from dsh_sounder.dsh.bootstrap import ready_python
 from dsh_sounder.dsh.profile.patch import Patch, Row, Script
 from dsh_sounder.errors import SettingsError
 from dsh_sounder.host import dsh_home, read_env_file
+from dsh_sounder.messages import Message, joined, say
 
 PACKAGE = "dsh-sounder"
 ROW = "web-search-sounder"
@@ -45,10 +46,9 @@ class Entry:
     def config(self) -> Row:
         config = self.fields.get("config") or {}
         if not isinstance(config, dict):
+            layer = self.set_by["config"].name
             raise SettingsError(
-                "",
-                f"The `config` of the row `{self.fields['id']}` in {self.set_by['config'].name} must be "
-                "written as `key: value` lines, with a space after the colon.",
+                "", say("profile.config_not_mapping", row=str(self.fields["id"]), layer=layer)
             )
         return config
 
@@ -61,7 +61,7 @@ class Profile:
 
     def __post_init__(self) -> None:
         if self.name in ("", ".", "..", "node_modules") or re.search(r"[/\\]", self.name):
-            raise SettingsError("", "A profile is given by its name, such as web or headless, not by a path.")
+            raise SettingsError("", say("profile.name_not_path"))
 
     @property
     def folder(self) -> Path:
@@ -80,14 +80,21 @@ class Profile:
         places = (parent / "node_modules" / package for parent in (self.folder, *self.folder.parents))
         return next((place for place in places if (place / "package.json").is_file()), None)
 
+    def missing(self, hint: Message) -> SettingsError:
+        return SettingsError(
+            "", say("profile.no_such_profile", profile=self.name, home=str(self.home), hint=hint)
+        )
+
     def bundles(self) -> list[str]:
         if not self.manifest_path.is_file():
-            known = ", ".join(profile.name for profile in all_profiles(self.home)) or "none"
-            raise SettingsError("", f"DSH has no profile `{self.name}` in {self.home}. It has: {known}.")
+            known = [profile.name for profile in all_profiles(self.home)]
+            raise self.missing(
+                say("profile.it_has", profiles=joined(known) if known else say("profile.none"))
+            )
         match read_manifest(self.manifest_path):
             case {"dsh": {"profile": {"bundles": list(bundles)}}}:
                 if not all(isinstance(bundle, str) for bundle in bundles):
-                    raise SettingsError("", f"Each bundle in {self.manifest_path} must be a package's name.")
+                    raise SettingsError("", say("profile.bundle_names", path=str(self.manifest_path)))
                 return bundles
         return []
 
@@ -103,9 +110,12 @@ class Profile:
                 pass
         return Layer(bundle, rows, is_bundle=True)
 
+    def bundle_layers(self) -> list[Layer]:
+        return [self.bundle_layer(bundle) for bundle in self.bundles()]
+
     def layers(self) -> list[Layer]:
         patches = [Layer(str(path), Patch(path).rows) for path in (self.patch_path, self.home / PATCH_FILE)]
-        return [*map(self.bundle_layer, self.bundles()), *patches]
+        return [*self.bundle_layers(), *patches]
 
     def entries(self) -> dict[str, Entry]:
         return compose(self.layers())
@@ -121,11 +131,7 @@ class Profile:
     def config(self) -> dict[str, Any]:
         ours = self.entries().get(ROW)
         if ours is None:
-            raise SettingsError(
-                "",
-                f"{PACKAGE} is not installed in the profile `{self.name}`, or is switched off. "
-                f"Run: dsh-sounder install --profile {self.name}",
-            )
+            raise SettingsError("", say("profile.not_installed", profile=self.name))
         layer = ours.set_by.get("config", ours.set_by["id"]).name
         return {key: evaluate(value, self.home, layer) for key, value in ours.config.items()}
 
@@ -151,9 +157,9 @@ def read_manifest(path: Path) -> dict[str, Any]:
     try:
         manifest = json.loads(path.read_bytes())
     except ValueError as error:
-        raise SettingsError("", f"{path} is not valid JSON: {error}.") from None
+        raise SettingsError("", say("profile.not_json", path=str(path), cause=str(error))) from None
     if not isinstance(manifest, dict):
-        raise SettingsError("", f"{path} must hold a JSON object.")
+        raise SettingsError("", say("profile.not_an_object", path=str(path)))
     return manifest
 
 
@@ -186,10 +192,7 @@ def evaluate(value: Any, home: Path, layer: str) -> Any:
     if not isinstance(value, Script):
         return value
     if not re.fullmatch(rf"\s*(?:{_TERM})(?:\s*(?:\?\?|\|\|)\s*(?:{_TERM}))*\s*", value.code):
-        raise SettingsError(
-            "",
-            f"{layer} has a `!!js` value that only DSH can work out. Write it plainly, or use --config.",
-        )
+        raise SettingsError("", say("profile.script", layer=layer))
     variables = read_env_file(home / ".env") | dict(os.environ)
     result: Any = None
     for operator, dotted, indexed, single, double, plain in re.findall(rf"(\|\|)?\s*(?:{_TERM})", value.code):
