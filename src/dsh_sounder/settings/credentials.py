@@ -86,10 +86,6 @@ async def resolve_credentials(config: BackendConfig, host: Host) -> Credentials:
         keys=tuple(keys),
         key_names=tuple(keys.items()),
         headers=tuple(headers.items()),
-        secrets=_spellings([*certain, *values.values()]),
-        result_secrets=_spellings([secret for secret in certain if len(secret) >= _SHORTEST_IN_RESULTS]),
+        secrets=tuple(dict.fromkeys((*certain, *values.values()))),
+        result_secrets=tuple(it for it in dict.fromkeys(certain) if len(it) >= _SHORTEST_IN_RESULTS),
     )
-
-
-def _spellings(secrets: Sequence[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(spelled for it in secrets for spelled in (it, quote(it, safe=""))))

@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 import httpx2
 
 from dsh_sounder.messages import say
+from dsh_sounder.net.routes import DIRECT, proxy_address
 
-DIRECT = "direct"
 CREDENTIAL_REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
 _SWITCH_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -122,7 +122,7 @@ def address(value: object) -> str:
 def proxy(value: object) -> str:
     if switch(value) in (False, "none", DIRECT):
         return DIRECT
-    return _address(re.sub("^socks://", "socks5://", _typed(value)), ("http", "https", "socks5", "socks5h"))
+    return _address(proxy_address(_typed(value)), ("http", "https", "socks5", "socks5h"))
 
 
 def store(value: object) -> str:

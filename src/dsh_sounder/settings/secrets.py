@@ -9,8 +9,8 @@ import httpx2
 
 from dsh_sounder.errors import SettingsError
 from dsh_sounder.messages import say
-from dsh_sounder.net.routes import login_header
-from dsh_sounder.settings.normalize import CREDENTIAL_REFERENCE, DIRECT
+from dsh_sounder.net.routes import DIRECT, login_header
+from dsh_sounder.settings.normalize import CREDENTIAL_REFERENCE
 
 _SECRET_NAME = re.compile("auth|cookie|key|pass|secret|token", re.IGNORECASE)
 _RANDOM_RUN = re.compile(r"(?=[a-z]{0,31}\d)(?=\d{0,31}[a-z])[a-z\d]{16}", re.IGNORECASE)
