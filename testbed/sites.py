@@ -2,8 +2,9 @@
 
 import functools
 import random
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
+from itertools import accumulate
 
 from aiohttp import web
 
@@ -23,6 +24,27 @@ def article(paragraphs: Iterable[str], head: str = "") -> str:
 
 def page(*paragraphs: str) -> Handler:
     return faults.status(200, article(paragraphs))
+
+
+def pdf(pages: Sequence[Sequence[str]], info: str = "") -> bytes:
+    """A PDF with these lines of ASCII on each page. `info` holds entries such as `/Title (Report)`."""
+    kids = " ".join(f"{5 + 2 * index} 0 R" for index in range(len(pages)))
+    objects = [
+        "<< /Type /Catalog /Pages 2 0 R >>",
+        f"<< /Type /Pages /Count {len(pages)} /Kids [{kids}] /MediaBox [0 0 612 792] >>",
+        "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
+        f"<< {info} >>",
+    ]
+    for lines in pages:
+        drawing = "BT /F 10 Tf 12 TL 40 760 Td " + " ".join(f"({line}) '" for line in lines) + " ET"
+        fonts = "/Resources << /Font << /F 3 0 R >> >>"
+        objects.append(f"<< /Type /Page /Parent 2 0 R {fonts} /Contents {len(objects) + 2} 0 R >>")
+        objects.append(f"<< /Length {len(drawing)} >>\nstream\n{drawing}\nendstream")
+    parts = ["%PDF-1.4\n", *(f"{number} 0 obj\n{body}\nendobj\n" for number, body in enumerate(objects, 1))]
+    *offsets, end = accumulate(map(len, parts))
+    size, table = len(parts), "".join(f"{offset:010} 00000 n \n" for offset in offsets)
+    trailer = f"trailer\n<< /Size {size} /Root 1 0 R /Info 4 0 R >>\nstartxref\n{end}\n%%EOF\n"
+    return "".join([*parts, f"xref\n0 {size}\n0000000000 65535 f \n", table, trailer]).encode()
 
 
 def as_html(fault: Handler) -> Handler:

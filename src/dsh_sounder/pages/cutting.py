@@ -65,7 +65,7 @@ def _note(what: str, start: int) -> str:
 def _piece(text: str, found: Sequence[Block], start: int, room: int) -> tuple[str, int]:
     """The text from `start` that fits `room`, and where the next piece starts."""
     first = _block_at(found, start)
-    opening = first.parts()[0] if first.start < start < first.end else ""
+    opening = first.opening if first.start < start < first.end else ""
     opening = opening if len(opening) < room // 2 and start >= first.start + len(opening) else ""
     stop = start + max(room - len(opening), 1)
     if stop >= len(text):
@@ -77,7 +77,7 @@ def _piece(text: str, found: Sequence[Block], start: int, room: int) -> tuple[st
     whole = late or [block for block in starts[-1:] if len(block.text) < room // 2]
     if cuts := [block for block in late if block.kind == "heading"] or whole:
         return opening + text[start : cuts[-1].start].rstrip("\n"), cuts[-1].start
-    closing = (starts[-1] if starts else first).parts()[2][: room // 4]
+    closing = (starts[-1] if starts else first).closing[: room // 4]
     piece = text[start : max(stop - len(closing), start + 1) + 1]
     line_end = piece.rfind("\n", len(piece) // 2)
     end = start + (line_end if line_end > 0 else len(cut_at_word(piece, len(piece) - 1)))
@@ -88,7 +88,7 @@ def _about(query: str, text: str, found: Sequence[Block], start: int, room: int)
     """The best sections that fit, in the page's order, each under its heading."""
     wanted = set(keywords(query))
     sections = [
-        section for section in _sections(text, found, min(_SECTION_CHARS, room // 2)) if section.end > start
+        section for section in _sections(text, found, min(_SECTION_CHARS, room // 3)) if section.end > start
     ]
     counts = [
         Counter(
@@ -105,8 +105,8 @@ def _about(query: str, text: str, found: Sequence[Block], start: int, room: int)
         if not scores[index] or scores[index] < least:
             break
         heading, begin, end = sections[index]
-        frames = [_block_at(found, at).parts() for at in (begin, end - 1)]
-        cost = end - begin + len(frames[0][0]) + len(frames[1][2]) + len(heading.text if heading else "") + 9
+        frame = _block_at(found, begin).opening + _block_at(found, end - 1).closing
+        cost = end - begin + len(frame) + len(heading.text if heading else "") + 9
         if cost <= room:
             chosen.append(sections[index])
             room -= cost
@@ -141,8 +141,8 @@ def _shown(text: str, found: Sequence[Block], section: _Section) -> str:
     heading, start, end = section
     first, last = _block_at(found, start), _block_at(found, end - 1)
     title = f"{heading.text}\n\n" if heading and heading.start < start else ""
-    opening = first.parts()[0] if start > first.start else ""
-    return title + opening + text[start:end].strip("\n") + (last.parts()[2] if end < last.end else "")
+    opening = first.opening if start > first.start else ""
+    return title + opening + text[start:end].strip("\n") + (last.closing if end < last.end else "")
 
 
 def _block_at(found: Sequence[Block], offset: int) -> Block:

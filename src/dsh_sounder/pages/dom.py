@@ -3,10 +3,12 @@
 lxml's own tree ends where tags nest too deeply, as unclosed ones do. This one flattens instead.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from lxml import etree
+
+from dsh_sounder.text.markdown import without_controls
 
 _DEEPEST = 150
 
@@ -36,6 +38,9 @@ class Node:
 
     def elements(self) -> list["Node"]:
         return [child for child in self.children if isinstance(child, Node)]
+
+    def remove(self, unwanted: Callable[["Node"], bool]) -> None:
+        self.children = [child for child in self.children if isinstance(child, str) or not unwanted(child)]
 
     def walk(self) -> Iterator["Node"]:
         """This node and all below it, in the page's order."""
@@ -80,7 +85,7 @@ class Dom:
             parent.has_blocks |= tag not in _UNSEEN and (node.has_blocks or tag in BLOCKS)
 
     def data(self, text: str) -> None:
-        self._open[-1].children.append(text)
+        self._open[-1].children.append(without_controls(text))
 
     def close(self) -> None:
         """lxml calls this, like the three above."""

@@ -27,4 +27,4 @@ def read_html(source: str, url: str) -> Page | Redirect:
         return Redirect(refresh[1].strip())
     walls.check(plain(written.text), about.title, source, asks_password=about.asks_password)
     anchors = {name: at for name, at in written.anchors.items() if at < len(written.text)}
-    return Page(url, written.text, about.title or None, about.published, anchors)
+    return Page(url, written.text, about.title or None, about.published, about.modified, anchors)

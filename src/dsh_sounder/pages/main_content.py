@@ -13,34 +13,31 @@ from dsh_sounder.pages.metadata import Metadata
 
 # Sizes are in UTF-8 bytes, which measure content about equally in English and in Chinese.
 _CRUMB = 25  # so much of any paragraph earns nothing
+_LITTLE_PROSE = 500
 
+_PARTS_OF_TEXT = HEADINGS | {"p", "pre", "li", "ul", "ol", "tr", "tbody", "dd", "dl", "blockquote"}
+_NEVER_FURNITURE = HEADINGS | {"code", "a", "td", "tr", "dt", "dl"}
 _FURNITURE_TAGS = {"nav", "footer", "aside", "dialog", "button", "menu", "noscript"}
-_FURNITURE_ROLES = {
-    "navigation",
-    "banner",
-    "contentinfo",
-    "complementary",
-    "search",
-    "dialog",
-    "menu",
-    "toolbar",
-}
+_FURNITURE_ROLES = {"navigation", "banner", "contentinfo", "complementary", "search", "dialog", "menu"}
 _FURNITURE = re.compile(
-    r"\b(?:nav|navbar|navigation|nav(?:header|footer)|menu|breadcrumbs?|crumbs?|(?:sphinx)?sidebar"
-    r"|side bar|footer"
-    r"|masthead|toolbar|pagination|pager|share|sharing|sharedaddy|social|related|relatedposts|recommend\w*"
-    r"|newsletter|subscribe|subscription|signup|promo|ads?|advert\w*|sponsor\w*|outbrain|taboola|cookies?|consent"
-    r"|gdpr|popup|modal|trending|popular|editsection|noprint|skip|toc|copyright|signature|respond)\b"
+    r"\b(?:(?:sphinx)?sidebar|side bar|footer|related|relatedposts|recommend\w*|newsletter|outbrain|taboola"
+    r"|cookies?|consent|gdpr|popup|modal|trending|popular|respond)\b"
+)
+# These also turn up on pieces of the text itself, so they count only where there is little prose.
+_SMALL_FURNITURE = re.compile(
+    r"\b(?:nav|navbar|navigation|navheader|navfooter|menu|breadcrumbs?|crumbs?|masthead|toolbar|pagination"
+    r"|pager|share|sharing|sharedaddy|social|subscribe|subscription|signup|promo|ads?|advert\w*|sponsor\w*"
+    r"|editsection|noprint|skip|toc|copyright)\b"
 )
 _ARTICLE_FURNITURE = re.compile(
     r"\b(?:caption|credits?|byline|bio|author|tags|meta|gallery|slideshow|widget|teaser|more|banner|cta)\b"
 )
 _COMMENTS = re.compile(r"\b(?:comments?|commentlist|disqus|replies)\b")
+_CALLOUT = re.compile("note|admonition|callout|tip|warning|quote|topic")
 # For the eye or the mouse alone, or only for those who use neither.
 _DECORATION = re.compile(
-    r"\b(?:headerlink|hash link|header anchor|anchorjs link|sr only|visually ?hidden|screen reader text"
-    r"|linenos?"
-    r"|linenodiv|line numbers rows|pre numbering|hljs ln numbers|katex html|mathjax preview|copybutton)\b"
+    r"\b(?:headerlink|hash link|anchorjs link|sr only|visually ?hidden|screen reader text|linenos?|linenodiv"
+    r"|line numbers rows|pre numbering|hljs ln numbers|katex html|mathjax preview|copybutton)\b"
 )
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
@@ -75,28 +72,24 @@ class _Finder:
         self._suspects: set[Node] = set()
 
     def find(self) -> Node:
-        weights, root = self._weights, self._root
+        weights, root, about = self._weights, self._root, self._about
         self._weigh(root)
         self._suspect(root)
-        self._remove_suspects(root)
+        self._remove_suspects()
         self._weigh(root)
 
-        marked = [node for node in root.walk() if node.tag == "main" or node.get("role") == "main"]
+        marked = (node for node in root.walk() if node.tag == "main" or node.get("role") == "main")
         main = max(marked, key=lambda node: weights[node].prose, default=root)
         if 2 * weights[main].prose < weights[root].prose:
             main = root
-        best = max(
-            (node for node in main.walk() if _is_container(node)),
-            key=lambda it: weights[it].balance,
-            default=main,
-        )
-        is_index = weights[best].prose < 0.1 * weights[main].links or weights[best].prose < 4 * _CRUMB
-        if is_index or self._about.is_thread:
-            return main
-        if not self._about.is_article and (main is not root or weights[best].code < weights[main].code):
+        best = max(filter(_is_container, main.walk()), key=lambda node: weights[node].balance, default=main)
+        is_index = weights[best].prose < max(weights[main].links / 10, 4 * _CRUMB)
+        is_manual = not about.is_article and (main is not root or weights[best].code < weights[main].code)
+        if is_index or is_manual or about.is_thread:
             return main
         best = self._narrowed(best)
-        self._remove_link_lists(best)
+        if about.is_article and not weights[best].code:
+            self._remove_link_lists(best)
         return best
 
     def _weigh(self, node: Node, in_link: bool = False) -> _Weight:
@@ -140,126 +133,95 @@ class _Finder:
         return weight
 
     def _suspect(self, node: Node) -> None:
-        for child in node.elements():
+        for child in node.elements() if node.tag != "pre" else ():
             if self._is_furniture(child):
                 self._suspects.add(child)
-            if child.tag != "pre":
-                self._suspect(child)
+            self._suspect(child)
 
     def _is_furniture(self, node: Node) -> bool:
-        weight = self._weights[node]
-        if node.tag == "pre" or (
-            weight.code and node.tag not in ("nav", "footer") and not self._about.is_article
-        ):
-            return False
-        if node.tag in _FURNITURE_TAGS or node.get("role") in _FURNITURE_ROLES:
-            is_note = node.tag == "aside" and not self._about.is_article and weight.links < weight.text / 3
-            return not (
-                is_note and re.search("note|admonition|callout|tip|warning|quote|topic", node.get("class"))
-            )
-        if not node.attributes:
-            return node.tag == "figcaption" and self._about.is_article
-        if "hidden" in node.attributes or _HIDDEN_STYLE.search(node.get("style")):
-            return not weight.code and node.get("role") != "tabpanel" and "math" not in node.get("class")
-        if (
-            node.tag in HEADINGS
-            or node.tag in ("code", "a", "td", "tr", "dt", "dl")
-            or (node.tag == "span" and not node.has_blocks and not self._about.is_article)
-        ):
-            return False
-        # A section's id is made from its heading, so a chapter on cookies is no cookie banner.
-        names = _words(
-            node.get("class") if self._is_section(node) else f"{node.get('class')} {node.get('id')}"
-        )
-        if self._about.is_article and (node.tag == "figcaption" or _COMMENTS.search(names)):
+        weight, is_article = self._weights[node], self._about.is_article
+        if is_article and (node.tag == "figcaption" or (node.has_blocks and _is_comments(node))):
             return True
-        return not weight.code and bool(
-            _FURNITURE.search(names) or (self._about.is_article and _ARTICLE_FURNITURE.search(names))
-        )
+        if weight.code:
+            return False
+        is_wordy = weight.links < weight.text / 4
+        if node.tag in _FURNITURE_TAGS or node.get("role") in _FURNITURE_ROLES:
+            is_callout = node.tag == "aside" and not is_article and _CALLOUT.search(node.get("class"))
+            return not (is_callout or (node.tag == "button" and "aria-expanded" in node.attributes))
+        if not node.attributes or node.tag in _NEVER_FURNITURE:
+            return False
+        if "hidden" in node.attributes or _HIDDEN_STYLE.search(node.get("style")):
+            return node.get("role") != "tabpanel" and "math" not in node.get("class")
+        if not (is_article or node.has_blocks or node.tag in BLOCKS):
+            return "editsection" in node.get("class")
+        # A section's id is made from its heading, and a chapter on cookies is no cookie banner.
+        is_section = weight.headings and is_wordy and (node.tag == "section" or not is_article)
+        names = _words(node.get("class") if is_section else f"{node.get('class')} {node.get('id')}")
+        if _FURNITURE.search(names) or (self._about.is_thread and "signature" in names):
+            return True
+        named = _SMALL_FURNITURE.search(names) or (is_article and _ARTICLE_FURNITURE.search(names))
+        return bool(named) and not (is_wordy and weight.prose > _LITTLE_PROSE)
 
-    def _is_section(self, node: Node) -> bool:
-        first = next((child for child in node.elements() if self._weights[child].text), None)
-        return bool(
-            first and first.tag in HEADINGS and (node.tag == "section" or "sect" in node.get("class"))
-        )
-
-    def _remove_suspects(self, root: Node) -> None:
+    def _remove_suspects(self) -> None:
         """All but those around the page's best text, for which suspicion counts as a discount."""
-        best: tuple[float, tuple[Node, ...]] = (0, ())
+        best_balance, spared = _CRUMB / 2, tuple[Node, ...]()
 
-        def own_balance(node: Node, around: tuple[Node, ...], discount: float) -> float:
-            nonlocal best
+        def balance_without_suspects(node: Node, around: tuple[Node, ...], discount: float) -> float:
+            nonlocal best_balance, spared
             if node in self._suspects:
+                discount *= 0.02 if _is_comments(node) else 0.7 if around else 0.3
                 around += (node,)
-                discount *= (
-                    0.02
-                    if _COMMENTS.search(_words(f"{node.get('class')} {node.get('id')}"))
-                    else 0.3
-                    if len(around) == 1
-                    else 0.7
-                )
             balance = self._weights[node].balance
             for child in node.elements() if node.tag != "pre" else ():
-                kept = own_balance(child, around, discount)
+                kept = balance_without_suspects(child, around, discount)
                 balance -= self._weights[child].balance - (0 if child in self._suspects else kept)
-            if balance * discount > best[0]:
-                best = balance * discount, around
+            if balance * discount > best_balance:
+                best_balance, spared = balance * discount, around
             return balance
 
-        own_balance(root, (), 1)
-        doomed = self._suspects.difference(best[1] if best[0] > _CRUMB / 2 else ())
-        for node in root.walk():
-            node.children = [
-                it for it in node.children if isinstance(it, str) or not (it in doomed or _is_decoration(it))
-            ]
+        balance_without_suspects(self._root, (), 1)
+        doomed = self._suspects.difference(spared)
+        for node in self._root.walk():
+            node.remove(lambda child: child in doomed or _is_decoration(child))
 
     def _narrowed(self, node: Node) -> Node:
         """Down to the element that holds nearly all the prose, and every piece of code."""
         weights, whole = self._weights, self._weights[node]
-        share = 0.8 if self._about.is_article else 0.92
+        least = whole.prose * (0.8 if self._about.is_article else 0.92)
         while inner := max(node.elements(), key=lambda child: weights[child].prose, default=None):
-            if (
-                not _is_container(inner)
-                or weights[inner].prose < share * whole.prose
-                or weights[inner].code < whole.code
-            ):
+            if not _is_container(inner) or weights[inner].prose < least or weights[inner].code < whole.code:
                 break
             node = inner
         return node
 
     def _remove_link_lists(self, root: Node) -> None:
-        if self._weights[root].code or not self._about.is_article:
-            return
-        for node in root.walk():
-            if node.tag not in ("table", "tbody", "tr", "ul", "ol"):
-                node.children = [
-                    it for it in node.children if isinstance(it, str) or not self._is_link_list(it)
-                ]
+        def is_link_list(node: Node) -> bool:
+            weight = self._weights[node]
+            is_linky = weight.noise > 2 * weight.prose and weight.links > weight.text / 2
+            return is_linky and node.tag in ("div", "section", "header", "ul", "ol")
 
-    def _is_link_list(self, node: Node) -> bool:
-        weight = self._weights[node]
-        return (
-            node.tag in BLOCKS
-            and node.tag not in HEADINGS
-            and node.tag != "table"
-            and weight.noise > 2 * weight.prose
-            and weight.links > weight.text / 2
-        )
+        for node in root.walk():
+            node.remove(is_link_list)
 
 
 def _is_container(node: Node) -> bool:
-    return node.tag not in ("p", "pre", "li", "ul", "ol", "tr", "tbody", "dd", "dl", "blockquote") and (
-        node.has_blocks or node.tag in BLOCKS
-    )
+    return node.tag not in _PARTS_OF_TEXT and (node.has_blocks or node.tag in BLOCKS)
+
+
+def _is_comments(node: Node) -> bool:
+    return bool(node.attributes and _COMMENTS.search(_words(f"{node.get('class')} {node.get('id')}")))
 
 
 def _is_decoration(node: Node) -> bool:
-    names = node.get("class")
-    return bool(
-        names
-        and node.tag != "pre"
-        and (_DECORATION.search(_words(names)) or (node.tag == "td" and "gutter" in names))
-    )
+    if not (names := node.get("class")) or (node.tag == "pre" and "lineno" not in names.split()):
+        return False
+    is_gutter = node.tag == "td" and "gutter" in names
+    return is_gutter or bool(_DECORATION.search(_words(names)) and not _holds_code(node))
+
+
+def _holds_code(node: Node) -> bool:
+    """Some highlighters name the whole block after its line numbers."""
+    return node.has_blocks and any(it.tag == "pre" and re.search(r"[^\d\s]", it.text()) for it in node.walk())
 
 
 @lru_cache(maxsize=4096)

@@ -22,6 +22,7 @@ _DATE_NAMES = (
 _DAY = re.compile(r"((?:19|20)\d\d) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?)")
 # Patterns, since pages' JSON-LD is often not valid JSON.
 _LINKED_DATE = re.compile(r'"(?:datePublished|pubDate)"\s*:\s*"([^"]{8,40})"')
+_LINKED_CHANGE = re.compile(r'"dateModified"\s*:\s*"([^"]{8,40})"')
 _LINKED_ARTICLE = re.compile(r'"@type"\s*:[\s\[]*"(?:\w*NewsArticle|Article|BlogPosting)"')
 _LINKED_THREAD = re.compile(r"DiscussionForumPosting|QAPage")
 _FORUM_SOFTWARE = re.compile(r"discourse|discuz|phpbb|vbulletin|xenforo|flarum|nodebb", re.IGNORECASE)
@@ -34,6 +35,7 @@ _THREAD_URL = re.compile(
 class Metadata(NamedTuple):
     title: str
     published: str | None
+    modified: str | None
     is_article: bool  # under one, comments are noise. Elsewhere, as in a bug report, they hold the answers.
     is_thread: bool
     base: str
@@ -67,20 +69,20 @@ def metadata(dom: Dom, url: str) -> Metadata:
     if len(heading) > len(title) / 2 and heading in title:  # the rest is the site's name
         title = heading
     dates = [named.get(_DATE_NAMES[0], ""), *_LINKED_DATE.findall(linked)[:1], *map(named.get, _DATE_NAMES)]
-    published = next(filter(None, map(_date, filter(None, dates))), None)
-    refresh = named.get("refresh", "")
+    changes = [named.get("article:modified_time"), *_LINKED_CHANGE.findall(linked)[:1]]
     return Metadata(
-        title[:_LONGEST_TITLE],
-        published,
-        is_article and not is_thread,
-        is_thread,
-        base,
-        refresh,
-        asks_password,
+        title=title[:_LONGEST_TITLE],
+        published=next(filter(None, map(_date, dates)), None),
+        modified=next(filter(None, map(_date, changes)), None),
+        is_article=is_article and not is_thread,
+        is_thread=is_thread,
+        base=base,
+        refresh=named.get("refresh", ""),
+        asks_password=asks_password,
     )
 
 
-def _date(text: str) -> str | None:
-    day = _DAY.search(text)
+def _date(text: str | None) -> str | None:
+    day = _DAY.search(text or "")
     found = iso_date(text) or (day and iso_date("{}-{:0>2}-{:0>2}".format(*day.groups())))
     return found if found and found >= "1971" else None  # an unset date shows as the year 1 or 1970

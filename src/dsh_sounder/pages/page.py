@@ -25,4 +25,5 @@ class Page(Struct, frozen=True):
     text: str
     title: str | None = None
     published: str | None = None  # ISO 8601
+    modified: str | None = None
     anchors: dict[str, int] = {}  # where in `text` each URL fragment points

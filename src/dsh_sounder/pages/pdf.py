@@ -36,7 +36,9 @@ def read_pdf(download: Download) -> Page:
         length += len(parts[-1])
     day = _DATE.match(created)
     published = iso_date("-".join(day.groups())) if day else None
-    return Page(download.url, "".join(parts).rstrip(), one_line(title)[:300] or None, published, anchors)
+    return Page(
+        download.url, "".join(parts).rstrip(), one_line(title)[:300] or None, published, anchors=anchors
+    )
 
 
 def _text(page: pypdfium2.PdfPage) -> str:

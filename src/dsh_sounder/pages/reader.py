@@ -31,6 +31,7 @@ from dsh_sounder.settings import Settings
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
+DEFAULT_CHARS = 40_000
 MAX_REDIRECTS = 5
 _CACHE_SECONDS, _CACHE_CHARS = 300, 16 * 2**20
 _RESOLVING_SECONDS = 2
@@ -59,7 +60,9 @@ class Reader:
         self._tasks = Tasks()
         # Each hop is shared by itself, so that every caller holds redirects to its own filters.
         self._flights: dict[str, asyncio.Task[Page | Redirect]] = {}
-        self._cache: TTLCache[str, Page | Redirect] = TTLCache(_CACHE_CHARS, _CACHE_SECONDS, getsizeof=_size)
+        lifetime = min(settings.cache_ttl_ms / 1000 or _CACHE_SECONDS, _CACHE_SECONDS)
+        self._cache: TTLCache[str, Page | Redirect] = TTLCache(_CACHE_CHARS, lifetime, getsizeof=_size)
+        self._caching = bool(settings.cache_ttl_ms)  # if not, a prefetched page is still kept for one reader
 
     def warm(self) -> None:
         """Get ready while a backend answers. Returns at once."""
@@ -67,13 +70,15 @@ class Reader:
         self._tasks.start(self._start_helper(self._seconds))
 
     async def read(
-        self, url: str, query: str | None = None, start: int = 0, max_chars: int = 40_000
+        self, url: str, query: str | None = None, start: int = 0, max_chars: int = DEFAULT_CHARS
     ) -> Document:
         """The page from `start` on, or with a `query` its sections that matter."""
         if not (isinstance(start, int) and start >= 0):
             raise QueryError(say("pages.bad_start"))
         if not (isinstance(max_chars, int) and max_chars >= LEAST_CHARS):
             raise QueryError(say("pages.bad_max_chars", least=LEAST_CHARS))
+        if not isinstance(query, str | None):
+            raise QueryError(say("pages.bad_query"))
         address = _as_typed(url)
         self._fetcher.warm()
         try:
@@ -88,7 +93,7 @@ class Reader:
     def prefetch(self, query: Query, hits: Iterable[Hit]) -> None:
         """Start reading these results, for whoever asks later. Returns at once."""
         for hit in hits:
-            self._tasks.start(self._result_page(query, hit))
+            self._tasks.start(self._result_page(query, hit, ahead=True))
 
     async def read_results(
         self,
@@ -98,10 +103,10 @@ class Reader:
     ) -> Readings[T]:
         """Reads the pages at once, and calls `digest(text, terms, snippet)` on each in a helper process."""
 
-        async def read(query: Query, hit: Hit) -> tuple[str | None, T]:
+        async def read(query: Query, hit: Hit) -> tuple[Hit | None, T]:
             page = await self._result_page(query, hit)
             job = partial(digest, page.text, query.terms, hit.snippet)
-            return page.published, await self._pool.run(job, len(page.text))
+            return _dated(hit, page, query), await self._pool.run(job, len(page.text))
 
         tasks = [self._tasks.start(read(*pick)) for pick in picks]
         try:
@@ -110,14 +115,12 @@ class Reader:
             late = {task for task in tasks if task.cancel()}
 
         readings, unread, dropped = Readings[T](), defaultdict(list), []
-        for (query, hit), task in zip(picks, tasks, strict=True):
+        for (_, hit), task in zip(picks, tasks, strict=True):
             if reason := say("pages.straggler") if task in late else _failure(task):
                 log.debug("%s was not read: %s", hit.url, reason)
                 unread[reason].append(hit.url)
                 continue
-            published, readings.found[hit.page] = task.result()
-            dated = replace(hit, published=hit.published or published)
-            readings.hits[hit.page] = dated if admit([dated], query) else None
+            readings.hits[hit.page], readings.found[hit.page] = task.result()
             if not readings.hits[hit.page]:
                 dropped.append(hit.url)
         groups = [say("pages.group", urls=_listed(urls), reason=reason) for reason, urls in unread.items()]
@@ -157,11 +160,15 @@ class Reader:
             raise PageError(say("pages.not_ready", why=why))
         self._pool.warm()
 
-    async def _result_page(self, query: Query, hit: Hit) -> Page:
+    async def _result_page(self, query: Query, hit: Hit, *, ahead: bool = False) -> Page:
         await self._start_helper(_STRAGGLER * self._seconds)
-        return await self._page(_parsed(hit.url), lambda url: bool(admit([replace(hit, url=url)], query)))
+        return await self._page(
+            _parsed(hit.url), lambda url: bool(admit([replace(hit, url=url)], query)), ahead
+        )
 
-    async def _page(self, url: httpx2.URL, allowed: Callable[[str], bool] = lambda url: True) -> Page:
+    async def _page(
+        self, url: httpx2.URL, allowed: Callable[[str], bool] = lambda url: True, ahead: bool = False
+    ) -> Page:
         for _ in range(1 + MAX_REDIRECTS):
             url = url.copy_with(userinfo=b"", fragment=None)
             if not (found := self._cache.get(key := str(url))):
@@ -169,6 +176,8 @@ class Reader:
                     self._flights[key] = self._tasks.start(self._visit(url))
                 # The flight outlives a caller that gives up, so that a later one finds the page.
                 found = await asyncio.shield(self._flights[key])
+            if not (self._caching or ahead):
+                self._cache.pop(key, None)
             if isinstance(found, Page):
                 return found
             url = _parsed(found.url, url)
@@ -204,6 +213,15 @@ async def _wait_for_most(tasks: Sequence[asyncio.Task[T]], seconds: float) -> No
         _, waiting = await asyncio.wait(waiting, timeout=left, return_when=asyncio.FIRST_COMPLETED)
         if sum(task.done() and not _failure(task) for task in tasks) >= len(waiting):
             limit = min(limit, max(2 * (clock() - began), _STRAGGLER * seconds))
+
+
+def _dated(hit: Hit, page: Page, query: Query) -> Hit | None:
+    """The hit with its page's date, or None if the query rules that out. A later revision counts too."""
+    if not page.published:
+        return hit
+    dates = page.published, page.modified
+    passing = (date for date in dates if date and admit([replace(hit, published=date)], query))
+    return replace(hit, published=hit.published or date) if (date := next(passing, None)) else None
 
 
 def _failure(task: asyncio.Task[T]) -> Message | None:

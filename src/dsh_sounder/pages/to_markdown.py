@@ -11,11 +11,20 @@ from dsh_sounder.text.urls import citable
 
 _DEEPEST_INDENT = 12
 _WIDEST_SPAN = 20
-_BREAK = "\0"  # a <br>, until white space is collapsed. The parser lets no such character through.
+_TALLEST_SPAN = 50
+_MOST_LINK_CHARS = 4 * 2**20  # a long <base> would otherwise multiply a page's size
+# A paragraph is escaped whole, since an attack may span elements. Until then, control characters, which
+# the tree never holds, stand for a <br>, for the start of a link, and inside marks that are our own.
+_BREAK, _LINK_START, _OURS = "\0", "\1", "\2"
+# And around a power or an index, which needs parentheses if a letter or digit follows it.
+_SCRIPT, _SCRIPT_END = "\3", "\4"
+_RUN_ON_SCRIPT = re.compile("\3([^\3\4]*+)\4(?=[a-zA-Z0-9])")
+_MARKS = re.compile("[\1-\4]")
 _LANGUAGE = re.compile(
     r"(?:\blang(?:uage)?-|\bhighlight-(?:source-)?|\bbrush: ?)(?!default|none|text)([\w+#]{1,20})"
 )
 _FORMULA_IMAGE = re.compile(r"math|tex\b|equation|formula|emoji", re.IGNORECASE)
+_BACKTICK = re.compile(r"(?<!\\)(\\*+)`")
 _STRUCK = re.compile(r"line-through")
 
 
@@ -25,7 +34,7 @@ class Writer:
     def __init__(self, root: Node, url: str, base: str) -> None:
         self._url, self._base = url, base
         self._parts: list[str] = []
-        self._length = 0
+        self._length = self._link_chars = 0
         self._line: list[str] = []
         self._indent = ""
         self._marker = ""  # what the next paragraph starts with, in place of the indent
@@ -44,7 +53,7 @@ class Writer:
         """Ends the paragraph."""
         if not self._line:
             return
-        lines = filter(None, map(one_line, "".join(self._line).split(_BREAK)))
+        lines = filter(None, map(_finished, "".join(self._line).split(_BREAK)))
         self._line = []
         if text := inert_lines("\n".join(lines)):
             tight = self._marker and self._parts and re.match(r"\n*[ >]*(?:-|\d+\.) ", self._parts[-1])
@@ -73,7 +82,7 @@ class Writer:
             self._indented(node, "> ", "> ")
         elif tag == "a" and (target := self._target(node)):
             self._children(node)  # a card: one link around several blocks
-            self._line.append(f"[link]({target})")
+            self._line.append(_link("link", target))
         else:
             self._children(node)
         self._language = language
@@ -132,7 +141,7 @@ class Writer:
                     cells.append(spanning[len(cells)][1])
                 text = self._flat(cell).replace("|", "\\|")
                 for place in range(_span(cell, "colspan", _WIDEST_SPAN)):
-                    if (height := _span(cell, "rowspan", len(rows))) > 1 and len(cells) < _WIDEST_SPAN:
+                    if (height := _span(cell, "rowspan", _TALLEST_SPAN)) > 1 and len(cells) < _WIDEST_SPAN:
                         spanning[len(cells)] = number + height - 1, "" if place or len(text) > 40 else text
                     cells.append("" if place else text)
             if any(cells):
@@ -143,20 +152,20 @@ class Writer:
             self._add("\n".join(f"| {' | '.join(cells)} |" for cells in lines))
 
     def _flat(self, node: Node) -> str:
-        return one_line("".join(map(self._inline, node.children)).replace(_BREAK, " "))
+        return _finished("".join(map(self._inline, node.children)).replace(_BREAK, " "))
 
     def _inline(self, node: Node | str) -> str:
         if isinstance(node, str):
-            return escaped(node)
+            return _BACKTICK.sub(r"\1\1\\`", node) if "`" in node else node
         tag = node.tag
         self._note_anchor(node)
         if tag == "br":
             return _BREAK
         if tag == "img":
             is_text = _FORMULA_IMAGE.search(f"{node.get('class')} {node.get('src')[:200]}")
-            return escaped(node.get("alt")) if is_text else ""
+            return self._inline(one_line(node.get("alt"))) if is_text else ""
         if tag == "math" and (formula := _tex(node)):
-            return f"${escaped(formula)}$"
+            return f"${self._inline(formula)}$"
         if tag in ("code", "kbd", "tt", "samp", "pre") and all(
             it.tag not in ("sup", "sub") for it in node.walk()
         ):
@@ -168,7 +177,9 @@ class Writer:
             return _around(text, lambda inner: f"~~{inner}~~")
         if tag in ("msup", "msub", "mfrac") and len(parts := node.elements()) == 2:
             mark = {"msup": "^", "msub": "_", "mfrac": "/"}[tag]
-            return escaped(_grouped(one_line(parts[0].text())) + mark + _grouped(one_line(parts[1].text())))
+            return self._inline(
+                _grouped(one_line(parts[0].text())) + mark + _grouped(one_line(parts[1].text()))
+            )
         if tag == "a" and (target := self._target(node)):
             return _around(text.replace(_BREAK, " "), lambda label: _link(label, target))
         if tag == "a" and text.strip() in ("#", "¶", "§", "\u200b"):
@@ -178,12 +189,13 @@ class Writer:
     def _target(self, link: Node) -> str | None:
         """A link's absolute address, unless it stays on this page or is not one for the web."""
         href = link.get("href").strip()
-        if not href or href.startswith("#"):
+        if not href or href.startswith("#") or self._link_chars > _MOST_LINK_CHARS:
             return None
         try:
             target = citable(urljoin(self._base, href))
         except ValueError:
             return None
+        self._link_chars += len(target or "")
         return target if target and target.partition("#")[0] != self._url else None
 
     def _note_anchor(self, node: Node) -> None:
@@ -199,21 +211,33 @@ def _around(text: str, mark: Callable[[str], str]) -> str:
 
 
 def _link(label: str, target: str) -> str:
-    if "](" in label or label.count("[") != label.count("]") or label.endswith("\\"):
+    if _LINK_START in label or label.count("[") != label.count("]") or label.endswith("\\"):
         return label
-    return target if label.rstrip("/") == target.rstrip("/") else f"[{label}]({target})"
+    return target if label.rstrip("/") == target.rstrip("/") else f"{_LINK_START}[{label}]{_OURS}({target})"
+
+
+def _finished(line: str) -> str:
+    text = escaped(" ".join(line.split())).replace("!" + _LINK_START, "! ")  # or it would be an image
+    text = text.replace("\\" + _OURS, "\\\\").replace(
+        "`" + _OURS + "`", "` `"
+    )  # neither may shift a code span
+    return _MARKS.sub("", _RUN_ON_SCRIPT.sub(r"(\1)", text))
 
 
 def _code_span(code: str) -> str:
+    code = re.sub(r"(?<=[<\]!])", _OURS, code)
     if "`" not in code:
-        return f"`{code}`"
+        return f"{_OURS}`{code}`"
     ticks = "`" * (1 + max(map(len, re.findall("`+", code))))
-    return f"{ticks} {code} {ticks}"
+    return f"{_OURS}{ticks} {code} {ticks}"
 
 
 def _script(text: str, mark: str) -> str:
     """A power or an index. Footnote marks and the endings of `1st` and `2nd` need no sign."""
-    return text if re.fullmatch(r"\[.*|st|nd|rd|th|[®™©*†]", text) else mark + _grouped(text)
+    if re.fullmatch(r"\x01?\[.*|st|nd|rd|th|[®™©*†]", text):
+        return text
+    grouped = _grouped(text)
+    return mark + grouped if grouped.endswith(")") else f"{mark}{_SCRIPT}{grouped}{_SCRIPT_END}"
 
 
 def _grouped(text: str) -> str:

@@ -30,6 +30,7 @@ _ENABLE_SCRIPTS = re.compile(
     r"|javascript.{0,30}(?:enabl|disabl|requir|not available|activ|aktiv|启用|禁用)",
     re.IGNORECASE,
 )
+_NOSCRIPT = re.compile(r"<noscript>\s*+(?:<\w+>)*+([^<]{0,300})", re.IGNORECASE)
 _LOADING = re.compile(r"\W*(?:loading|正在加载|加载中)?\W*", re.IGNORECASE)
 
 
@@ -52,7 +53,8 @@ def check(text: str, title: str, source: str, *, asks_password: bool) -> None:
     if (asks_password and _SIGN_IN_TITLE.search(f"{title} {text[:40]}")) or (brief and _SIGN_IN.search(text)):
         raise PageError(say("pages.login"), say("pages.other_source"))
     blank = text.removeprefix("# ") == title or _LOADING.fullmatch(text)
-    if (brief and _ENABLE_SCRIPTS.search(text)) or (blank and "<script" in source.lower()):
+    notices = " ".join([text, *_NOSCRIPT.findall(source)[:5]])
+    if (brief and _ENABLE_SCRIPTS.search(notices)) or (blank and "<script" in source.lower()):
         raise PageError(say("pages.needs_javascript"), say("pages.other_source"))
     if not text:
         raise PageError(say("pages.empty"))

@@ -56,18 +56,17 @@ def _pieces(markdown: str) -> Iterator[tuple[str, bool]]:
         if has_lines:
             yield from ((piece, True) for block in group for piece in _lines(block))
         else:
-            paragraphs = (it.parts()[1] if it.kind == "code" else plain(it.text) for it in group)
+            paragraphs = (it.body if it.kind == "code" else plain(it.text) for it in group)
             yield from ((piece, False) for piece in _prose(paragraphs))
 
 
 def _has_lines(block: Block) -> bool:
-    return block.kind == "table" or (block.kind == "code" and "\n" in block.parts()[1])
+    return block.kind == "table" or (block.kind == "code" and "\n" in block.body)
 
 
 def _lines(block: Block) -> Iterator[str]:
     """A long block in several pieces, each with the table's header. Tables too are fenced, to be inert."""
-    opening, body, _ = block.parts()
-    header, body = (plain(opening), plain(body)) if block.kind == "table" else ("", body)
+    header, body = (plain(block.opening), plain(block.body)) if block.kind == "table" else ("", block.body)
     header = header if _size(header) < _BLOCK_BYTES else ""
     piece: list[str] = []
     size = 0

@@ -15,14 +15,13 @@ _BLOCK = re.compile(
     r"|(?P<prose>[^\S\n]*+\S.*))",
     re.MULTILINE,
 )
-_LINK = re.compile(r"(?<!\\)!?\[((?:[^\[\]\n]|\[[^\[\]\n]*+\])*+)\]\([^\s()]*+(?: \"[^\"\n]*+\")?\)")
-# What would make text act as a link, an image or HTML. Plain `List<int>` and `a[0]` are harmless, and stay.
-_ACTIVE = re.compile(
-    r"(?<=\])(?=\()|(?=<(?:[a-z][\w+.-]*+:(?!:)|[a-z][\w-]*+[\s/][^<>=]*+=|[!?]|(?:script|style)\b))",
-    re.IGNORECASE,
+_LINK = re.compile(r"!?\[((?:[^\[\]\n]|\[[^\[\]\n]*+\])*+)\]\([^\s()]*+(?: \"[^\"\n]*+\")?\)")
+# What would act as HTML or as a link. Plain `List<int>` is harmless, and stays.
+_ACTIVE_TAG = re.compile(
+    r"<(?=[a-z][\w+.-]*+:(?!:)|[a-z][\w-]*+[\s/][^<>=]*+=|[!?]|(?:script|style)\b)", re.IGNORECASE
 )
 _OPENS_BLOCK = re.compile(r"^ *(?=#{1,6} |\||```|~~~|\[[^\]\n]*+\]:)", re.MULTILINE)
-_ESCAPE = re.compile(r"(?<=\])\\(?=\()|\\(?=<[a-zA-Z!?])|^\\(?=[#|`~\[])", re.MULTILINE)
+_ESCAPE = re.compile(r"(?<=\])\\(?=\()|(?<=!)\\(?=\[)|\\(?=`)|^\\(?=[#|`~\[])", re.MULTILINE)
 _HEADING_MARK = re.compile(r"^#{1,6} ")
 
 
@@ -37,18 +36,24 @@ class Block(NamedTuple):
     def end(self) -> int:
         return self.start + len(self.text)
 
-    def parts(self) -> tuple[str, str, str]:
-        """What opens the block, its body, and what closes it. A piece of the body needs the other two."""
-        if self.kind == "table":
-            header, rule, *rows = self.text.split("\n", 2)
-            return f"{header}\n{rule}\n", "".join(rows), ""
-        if self.kind != "code":
-            return "", self.text, ""
-        opening, _, rest = self.text.partition("\n")
-        mark = opening.lstrip()
-        fence = mark[: len(mark) - len(mark.lstrip(mark[0]))]
-        body, _, last = rest.rpartition("\n")
-        return f"{opening}\n", body if last.lstrip().startswith(fence) else rest, f"\n{fence}"
+    @property
+    def opening(self) -> str:
+        """The fence's line or the table's header, which any piece of the body needs before it."""
+        if self.kind not in ("code", "table"):
+            return ""
+        end = self.text.find("\n") + 1
+        return self.text[: (self.text.find("\n", end) + 1 if self.kind == "table" else end) or None]
+
+    @property
+    def closing(self) -> str:
+        fence = re.match(r" *(`+|~+)", self.text) if self.kind == "code" else None
+        return f"\n{fence[1]}" if fence else ""
+
+    @property
+    def body(self) -> str:
+        rest = self.text[len(self.opening) :]
+        before, _, last = rest.rpartition("\n")
+        return before if self.closing and last.lstrip().startswith(self.closing[1:]) else rest
 
 
 def blocks(markdown: str) -> Iterator[Block]:
@@ -59,17 +64,21 @@ def blocks(markdown: str) -> Iterator[Block]:
 
 def plain(markdown: str) -> str:
     """Without link targets, escapes and a heading's mark."""
-    return _ESCAPE.sub("", _LINK.sub(r"\1", _HEADING_MARK.sub("", markdown)))
+    return _ESCAPE.sub("", _LINK.sub(r"\1", _HEADING_MARK.sub("", markdown))).replace("&lt;", "<")
+
+
+def without_controls(text: str) -> str:
+    return text if text.isprintable() else _UNSAFE.sub("", text).replace("\x1f", " ")
 
 
 def printable(text: str) -> str:
     """Valid Unicode with its lines and indentation, safe to print in a terminal."""
-    return "\n".join(_UNSAFE.sub("", text).replace("\x1f", "").splitlines())
+    return "\n".join(without_controls(text).splitlines())
 
 
 def escaped(text: str) -> str:
     """A page's words, unable to act as a link, an image or HTML."""
-    return _ACTIVE.sub(r"\\", text) if "<" in text or "](" in text else text
+    return _ACTIVE_TAG.sub("&lt;", text).replace("](", "]\\(").replace("![", "!\\[")
 
 
 def inert_lines(text: str) -> str:

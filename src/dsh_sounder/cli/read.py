@@ -1,0 +1,55 @@
+"""`dsh-sounder read`."""
+
+import asyncio
+import json
+from pathlib import Path
+
+import click
+
+from dsh_sounder.cli.options import Command, load, source_options, spoken
+from dsh_sounder.messages import say
+from dsh_sounder.pages.document import Document
+from dsh_sounder.pages.reader import DEFAULT_CHARS, Reader
+from dsh_sounder.settings import Settings
+
+_SETTINGS = ("private_hosts", "page_timeout_ms", "proxy", "ca_file", "user_agent")
+
+
+def _reading_options(command: Command) -> Command:
+    for name in reversed(_SETTINGS):
+        text = spoken(Settings.options[name].help).replace("`", "")
+        command = click.option("--" + name.replace("_", "-"), help=text)(command)
+    return command
+
+
+@click.command(help=spoken(say("pages.command")))
+@click.argument("url")
+@click.option("--json", "as_json", is_flag=True, help=spoken(say("pages.json_flag")))
+@click.option("--query", help=spoken(say("pages.query_flag")))
+@click.option("--start", default=0, help=spoken(say("pages.start_flag")))
+@click.option(
+    "--max-chars", default=DEFAULT_CHARS, show_default=True, help=spoken(say("pages.max_chars_flag"))
+)
+@source_options
+@_reading_options
+def read(
+    url: str,
+    as_json: bool,
+    query: str | None,
+    start: int,
+    max_chars: int,
+    config: Path | None,
+    profile: str | None,
+    **given: str | None,
+) -> None:
+    flags = {Settings.options[name].key: value for name, value in given.items() if value is not None}
+    reader = Reader(load(config, profile, flags)[0])
+
+    async def run() -> Document:
+        try:
+            return await reader.read(url, query, start, max_chars)
+        finally:
+            await reader.aclose()
+
+    page = asyncio.run(run())
+    click.echo(json.dumps(page.to_dict(), ensure_ascii=False, indent=2) if as_json else page.to_markdown())
