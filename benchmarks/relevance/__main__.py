@@ -10,9 +10,7 @@ from benchmarks.relevance.judged import REAL_ENGINES, JudgedSet, load
 from benchmarks.relevance.trial import Trial, interval, run
 from testbed import data
 
-_HEADING = (
-    "| Set | Engines | SearXNG | Sounder | Difference | Junk: SearXNG, Sounder, least possible | Target |"
-)
+_HEADING = "| Set | Engines | SearXNG | Sounder | Difference | Junk: SearXNG, Sounder | Noted | Target |"
 
 
 class Report:
@@ -24,7 +22,7 @@ class Report:
         return f"{target}: {'met' if met else 'MISSED'}"
 
     def row(self, judged: JudgedSet, case: str, trial: Trial, target: str = "", met: bool = True) -> None:
-        shares = fmean(trial.searxng.junk), fmean(trial.sounder.junk), trial.unavoidable_junk
+        shares = fmean(trial.searxng.junk), fmean(trial.sounder.junk)
         cells = (
             judged.name,
             case,
@@ -32,6 +30,7 @@ class Report:
             interval(trial.sounder.ndcg),
             interval(trial.gains, "+"),
             ", ".join(f"{share:.1%}" for share in shares) if any(shares) else "",
+            f"{trial.noted:.1%}",
             target and self.verdict(target, met),
         )
         print("|", " | ".join(cells), "|", flush=True)
@@ -82,6 +81,25 @@ class Report:
         for case, (good, bad) in cases.items():
             self.row(judged, case, await run(judged, good, bad))
 
+    def topics(self, sets: list[JudgedSet]) -> None:
+        if not find_spec("opencc"):
+            self.all_met = False
+            print("The topic check was not measured: install benchmarks/relevance/requirements.txt.")
+            return
+        from benchmarks.relevance import topic
+
+        print("\n| Set | List and query | Cases | Called off-topic |", "|---" * 4 + "|", sep="\n")
+        for judged in sets:
+            verdicts = topic.verdicts(judged)
+            for kind, found in verdicts.items():
+                print(f"| {judged.name} | {kind} | {len(found)} | {fmean(found):.1%} |")
+            for group, target in (("misspelt", "≤ 5%"), ("other", "≥ 90%")):
+                found = [it for kind, each in verdicts.items() if kind.startswith(group) for it in each]
+                said = self.verdict(
+                    target, fmean(found) <= 0.05 if group == "misspelt" else fmean(found) >= 0.9
+                )
+                print(f"| {judged.name} | {group}: all | {len(found)} | {fmean(found):.1%} ({said}) |")
+
     def costs(self, judged: JudgedSet) -> None:
         few, many = (cost.milliseconds(judged, size) for size in cost.SIZES)
         verdict = self.verdict("2 ms, linear", few <= 2 and many <= 10 * few)
@@ -95,12 +113,13 @@ async def main() -> bool:
         return True
     english, chinese = sets = [load(folder) for folder in folders if folder]
     report = Report()
-    print("nDCG@8, with 95% confidence intervals over queries", _HEADING, "|---" * 7 + "|", sep="\n")
+    print("nDCG@8, with 95% confidence intervals over queries", _HEADING, "|---" * 8 + "|", sep="\n")
     for judged in sets:
         await report.targets(judged)
     await report.reranked(english)
     await report.harder_cases(english, chinese)
     await report.harder_cases(chinese, english)
+    report.topics(sets)
     print("\n| Set | 40 candidates | 400 | Ratio | Target |", "|---" * 5 + "|", sep="\n")
     for judged in sets:
         report.costs(judged)

@@ -25,7 +25,7 @@ class Scores:
 class Trial:
     searxng: Scores
     sounder: Scores
-    unavoidable_junk: float  # where the good engines have fewer than eight pages
+    noted: float  # the share of searches with a note on results that do not match
 
     @property
     def gains(self) -> list[float]:
@@ -35,7 +35,7 @@ class Trial:
 async def run(
     judged: JudgedSet, good: Sequence[Lists], junk: Sequence[Lists] = (), **settings: object
 ) -> Trial:
-    theirs, ours, empty_slots = Scores(), Scores(), []
+    theirs, ours, noted = Scores(), Scores(), []
     with FakeSearxng() as server, tempfile.TemporaryDirectory() as state:
         os.environ["DSH_SOUNDER_STATE_DIR"] = state
         async with Sounder(Settings(endpoint=server.url, **settings)) as sounder:
@@ -47,16 +47,16 @@ async def run(
                 server.engines = [Engine(f"e{turn}", results=pages) for turn, pages in enumerate(lists)]
                 merged = merge([(engine, engine.find(text)) for engine in server.engines])
                 result = await sounder.search(text)
-                if result.content:
+                if result.content and "match the query" not in result.content:
                     raise RuntimeError(f"{text}: {result.content}")
+                noted.append(bool(result.content))
                 for scores, urls in (
                     (theirs, [page["url"] for page in merged[:DEPTH]]),
                     (ours, [source.url for source in result.sources]),
                 ):
                     scores.ndcg.append(judged.ndcg(query, urls))
                     scores.junk.append(sum(url not in sound for url in urls) / DEPTH)
-                empty_slots.append(max(0, min(DEPTH, len(merged)) - len(sound)) / DEPTH)
-    return Trial(theirs, ours, fmean(empty_slots))
+    return Trial(theirs, ours, fmean(noted))
 
 
 def interval(values: Sequence[float], sign: str = "") -> str:
