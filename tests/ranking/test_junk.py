@@ -90,6 +90,7 @@ def test_a_doubted_list_is_not_lost_to_one_spam_hit():
     assert order == ["spam"] + ["doubted"] * 6
 
 
-def test_a_list_that_cannot_be_judged_pushes_nothing_out():
-    order, _ = ranked(KITTEN, hits("doubted", "小动物打针", 6), hits("foreign", "Cats and their shots", 4))
+@pytest.mark.parametrize("title", ["Cats and their shots", "流感疫苗"])
+def test_a_list_that_is_hardly_better_pushes_nothing_out(title):
+    order, _ = ranked(KITTEN, hits("doubted", "小动物打针", 6), hits("other", title, 4))
     assert order.count("doubted") == 6

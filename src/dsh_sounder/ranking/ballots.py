@@ -48,6 +48,7 @@ def _compare(rivals: Sequence[tuple[Listing, Ballot]], matcher: Matcher) -> None
     hits = {id(hit): hit for ballot in ballots for hit in ballot.hits}
     found = {key: matcher.found_in(text_of(hit)) for key, hit in hits.items()}
     for ballot in ballots:
+        ballot.keywords = len(matcher.keywords)
         ballot.found = [found[id(hit)] for hit in ballot.hits]
     judge(ballots, matcher.keywords)
     doubted = [(listing, ballot) for listing, ballot in rivals if ballot.trust < _DOUBTED]

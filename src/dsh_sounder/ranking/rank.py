@@ -11,8 +11,10 @@ from dsh_sounder.query.topic import is_off_topic
 from dsh_sounder.ranking.ballots import judged_ballots
 from dsh_sounder.ranking.duplicates import best_of
 from dsh_sounder.ranking.fusion import fused_order
+from dsh_sounder.ranking.trust import Ballot
 
 _ENOUGH_GOOD_HITS = 3
+_LONG_QUERY = 7  # keywords: no snippet is expected to hold half of more
 
 
 class Ranking(NamedTuple):
@@ -46,14 +48,18 @@ def rank(listings: Sequence[Listing], engine_weights: Mapping[str, float]) -> Ra
         return Ranking(good)
     if not good:
         return Ranking(junk, (say("ranking.no_match"),))
-    # A list that only had the benefit of the doubt, such as one in another language, pushes nothing out.
-    matching = {
-        hit.page or hit.url
-        for ballot in sound
+    slots_left = len(good) < query.count * query.page
+    if _are_enough(sound):
+        return Ranking(good, (say("ranking.left_out", count=len(junk)),) if slots_left else ())
+    return Ranking(good + junk, (say("ranking.few_match", count=len(good)),) if slots_left else ())
+
+
+def _are_enough(ballots: Sequence[Ballot]) -> bool:
+    """Whether these lists may push junk out: several hits hold a keyword, and one holds most of them."""
+    shares = {
+        hit.page or hit.url: len(found) / min(ballot.keywords, _LONG_QUERY)
+        for ballot in ballots
         for hit, found in zip(ballot.hits, ballot.found, strict=True)
         if found
     }
-    slots_left = len(good) < query.count * query.page
-    if len(matching) >= _ENOUGH_GOOD_HITS:
-        return Ranking(good, (say("ranking.left_out", count=len(junk)),) if slots_left else ())
-    return Ranking(good + junk, (say("ranking.few_match", count=len(good)),) if slots_left else ())
+    return len(shares) >= _ENOUGH_GOOD_HITS and max(shares.values()) > 0.5

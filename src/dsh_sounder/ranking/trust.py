@@ -23,6 +23,7 @@ class Ballot:
     pages: dict[str, float] = field(default_factory=dict)  # each with its vote, the reciprocal of its rank
     hits: list[Hit] = field(default_factory=list)  # those that have any text
     found: list[list[str]] = field(default_factory=list)  # the keywords in each of them
+    keywords: int = 0  # how many its query has
     trust: float = 1.0
     junk: bool = False  # it misses the query, and not only beside a better list
 
