@@ -11,6 +11,7 @@ import click
 from msgspec import inspect
 
 from dsh_sounder.backends import backend_named
+from dsh_sounder.budget import BRIDGE_SECONDS
 from dsh_sounder.settings import BackendName, BackendSettings, RerankSettings, Settings
 from dsh_sounder.settings.declared import NETWORK_SETTINGS
 from dsh_sounder.settings.section import Option, plain
@@ -42,7 +43,9 @@ def declared_options() -> dict[str, Option]:
 
 def schema() -> str:
     keys = [key for found in Settings.options.values() for key in (found.key, *found.aliases)]
-    return f"// {_NOTICE}\nexport const KEYS = {json.dumps(keys, indent=2)};\n"
+    waits = {name: round(seconds * 1000) for name, seconds in BRIDGE_SECONDS.items()}
+    budget = f"// From budget.py.\nexport const WAIT_MS = {json.dumps(waits)};\n"
+    return f"// {_NOTICE}\nexport const KEYS = {json.dumps(keys, indent=2)};\n{budget}"
 
 
 def form_fields(text: Mapping[str, dict[str, Any]]) -> list[dict[str, Any]]:

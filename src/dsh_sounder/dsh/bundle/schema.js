@@ -45,3 +45,5 @@ export const KEYS = [
   "rerank",
   "debug"
 ];
+// From budget.py.
+export const WAIT_MS = {"setUp": 35000, "answer": 58000, "cancel": 3000, "plan": 2000, "exit": 1000};

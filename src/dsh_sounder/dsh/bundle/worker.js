@@ -8,12 +8,7 @@ import { createInterface } from 'node:readline'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { launchEnvironment } from './environment.js'
 import { workerCommand } from './runtime.js'
-
-// Both fit inside DSH's 60 s, after which the model would learn nothing of the cause.
-const SET_UP_WAIT_MS = 35_000
-const HUNG_AFTER_MS = 58_000
-const PLAN_WAIT_MS = 2_000
-const EXIT_WAIT_MS = 1_000
+import { WAIT_MS } from './schema.js'
 
 /** @typedef {import('./services.js').Services} Services */
 
@@ -40,13 +35,13 @@ export class Worker {
    */
   async call(method, params, services, signal) {
     const started = Date.now()
-    const connection = await bounded(this.#connect(), signal, SET_UP_WAIT_MS, () => {
+    const connection = await bounded(this.#connect(), signal, WAIT_MS.setUp, () => {
       return `dsh-sounder is still being set up (${this.#status}). This happens once. Search again in a minute.`
     })
     const waitedMs = Date.now() - started
     const { answer, withdraw } = connection.ask(method, { ...params, waitedMs }, services)
     try {
-      return await bounded(answer, signal, HUNG_AFTER_MS - waitedMs, () => {
+      return await bounded(answer, signal, WAIT_MS.answer - waitedMs, () => {
         connection.kill()
         return "dsh-sounder's worker stopped answering and is being restarted. Search again."
       })
@@ -133,17 +128,28 @@ class Connection {
       this.#asked.set(id, { resolve, reject, services })
       this.#send({ id, method, params })
     })
-    const withdraw = () => this.#asked.delete(id) && this.#send({ method: 'cancel', params: { id } })
+    const withdraw = () => {
+      if (!this.#asked.delete(id)) return
+      this.#send({ method: 'cancel', params: { id } })
+      this.#killUnlessAlive()
+    }
     return { answer, withdraw }
+  }
+
+  /** DSH may give up on a call before we do, and a frozen worker would then never be noticed. */
+  #killUnlessAlive() {
+    const timer = setTimeout(() => this.kill(), WAIT_MS.cancel).unref()
+    const stop = () => clearTimeout(timer)
+    this.ask('ping', {}, {}).answer.then(stop, stop)
   }
 
   /** The worker saves its counts and exits when its input ends. A frozen one is killed. */
   async close() {
     // A plan is booked only when its stream ends, which is usually a moment away.
-    for (const end = Date.now() + PLAN_WAIT_MS; this.#serving.size && Date.now() < end; ) await sleep(20)
+    for (const end = Date.now() + WAIT_MS.plan; this.#serving.size && Date.now() < end; ) await sleep(20)
     if (this.#death) return
     this.#child.stdin.end()
-    await bounded(once(this.#child, 'exit'), undefined, EXIT_WAIT_MS, () => 'frozen').catch(() => this.kill())
+    await bounded(once(this.#child, 'exit'), undefined, WAIT_MS.exit, () => 'frozen').catch(() => this.kill())
   }
 
   kill() {
