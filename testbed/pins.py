@@ -6,8 +6,10 @@ python -m testbed.pins download              fetch this system's wheels, which t
 
 import subprocess
 import sys
+import tempfile
 import tomllib
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from packaging.requirements import Requirement
 
@@ -22,17 +24,30 @@ WHEELS = ROOT / f".cache/wheels/{sys.platform}-{sys.version_info.major}.{sys.ver
 SERVERS = ("mcp", "prometheus-client", "starlette", "uvicorn")
 
 PYTHONS = ("3.11", "3.12", "3.13", "3.14")
-SYSTEMS = (
-    "x86_64-pc-windows-msvc",
-    "x86_64-apple-darwin",
-    "aarch64-apple-darwin",
-    "x86_64-manylinux_2_28",
-    "aarch64-manylinux_2_28",
-)
+
+
+class System(NamedTuple):
+    sys_platform: str
+    triple: str  # uv's name for it
+    tags: tuple[str, ...]  # those of the wheels that it takes
+
+
+def _linux(machine: str) -> System:
+    tags = (*(f"manylinux_2_{glibc}_{machine}" for glibc in range(17, 29)), f"manylinux2014_{machine}")
+    return System("linux", f"{machine}-manylinux_2_28", tags)
+
+
+SYSTEMS = {
+    "windows-x64": System("win32", "x86_64-pc-windows-msvc", ("win_amd64",)),
+    "macos-x64": System("darwin", "x86_64-apple-darwin", ("macosx_13_0_x86_64",)),
+    "macos-arm64": System("darwin", "aarch64-apple-darwin", ("macosx_13_0_arm64",)),
+    "linux-x64": _linux("x86_64"),
+    "linux-arm64": _linux("aarch64"),
+}
 _UV_COMPILE = (sys.executable, "-m", "uv", "pip", "compile", "--quiet", "--no-header", "--no-annotate")
 
 
-def project() -> dict:
+def project() -> dict[str, Any]:
     return tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
 
 
@@ -65,9 +80,9 @@ def update(*flags: str) -> None:
             check=True,
         )
     # Fails, naming the library, where a system would have to build one from source.
-    for system in SYSTEMS:
+    for system in SYSTEMS.values():
         for python in PYTHONS:
-            target = ("--python-platform", system, "--python-version", python, "--only-binary", ":all:")
+            target = ("--python-platform", system.triple, "--python-version", python, "--only-binary", ":all:")
             subprocess.run([*_UV_COMPILE, *FILES.values(), *target], stdout=subprocess.DEVNULL, check=True)
 
 
@@ -76,15 +91,41 @@ def downloaded(folder: Path = WHEELS) -> bool:
     return stamp.exists() and stamp.read_bytes() == _all_pins()
 
 
-def download() -> None:
-    if downloaded():
+def download(folder: Path = WHEELS, system: System | None = None, python: str = "") -> None:
+    """What the tests' mirror serves: the pinned wheels, pip, and what builds this package."""
+    if downloaded(folder):
         return
-    for stale in WHEELS.glob("*"):
+    for stale in folder.glob("*"):
         stale.unlink()
-    pip = (sys.executable, "-m", "pip", "download", "-qq", "--only-binary", ":all:", "--dest", WHEELS)
-    subprocess.run([*pip, "--no-deps", "--require-hashes", *(f"-r{f}" for f in FILES.values())], check=True)
-    subprocess.run([*pip, *project()["build-system"]["requires"], "pip"], check=True)
-    (WHEELS / "pins").write_bytes(_all_pins())
+    fetch(folder, system, python)
+    pip_download(folder, system, python, *project()["build-system"]["requires"], "pip")
+    (folder / "pins").write_bytes(_all_pins())
+
+
+def fetch(folder: Path, system: System | None = None, python: str = "") -> None:
+    """The pinned wheels of every group, for this Python or for the one named."""
+    # pip would judge markers by the Python that runs it.
+    there = system and {
+        "sys_platform": system.sys_platform,
+        "platform_system": {"win32": "Windows"}.get(system.sys_platform, system.sys_platform.title()),
+        "python_version": python,
+        "python_full_version": f"{python}.0",
+    }
+    lines = {
+        " --hash=".join([f"{need.name}{need.specifier}", *hashes])
+        for file in FILES.values()
+        for need, hashes in pinned(file)
+        if not need.marker or need.marker.evaluate(there)
+    }
+    with tempfile.TemporaryDirectory() as scratch:
+        (file := Path(scratch, "pins.txt")).write_text("\n".join(lines))
+        pip_download(folder, system, python, "--no-deps", "--require-hashes", f"-r{file}")
+
+
+def pip_download(folder: Path, system: System | None, python: str, *arguments: str) -> None:
+    pip = (sys.executable, "-m", "pip", "download", "-qq", "--only-binary", ":all:", "--dest", folder)
+    target = [f"--python-version={python}", *(f"--platform={tag}" for tag in system.tags)] if system else []
+    subprocess.run([*pip, *target, *arguments], check=True)
 
 
 def _all_pins() -> bytes:
@@ -92,4 +133,7 @@ def _all_pins() -> bytes:
 
 
 if __name__ == "__main__":
-    {"update": update, "download": download}[sys.argv[1]](*sys.argv[2:])
+    if sys.argv[1] == "update":
+        update(*sys.argv[2:])
+    else:
+        download()
