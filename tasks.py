@@ -3,8 +3,11 @@
   search "query" [flags]           search from the terminal
   test [pytest arguments]          run the tests
   demo "query"                     offline: show what real DSH's model receives for a query
-  check                            lint, formatting, types and generated files
-  bench speed|relevance|passages   run a benchmark
+  windows [pytest arguments]       run the tests on Python for Windows, under Wine
+  newest [pytest arguments]        run the tests on the newest Python that we support
+  check                            lint, formatting, types, layers and generated files
+  bench NAME                       run one of benchmarks/
+  pack --platform NAME             build the offline package, in dist/
   install, doctor, mcp, ...        any other command of dsh-sounder
 
 Each command first installs what it needs into .venv.
@@ -17,7 +20,9 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-VENV = ROOT / ".venv"
+NEWEST_PYTHON = "3.14"
+NEWEST = ROOT / ".cache" / f"python{NEWEST_PYTHON}"
+VENV = NEWEST / "venv" if os.environ.pop("TASKS_ON_NEWEST", "") else ROOT / ".venv"
 SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = SCRIPTS / ("python.exe" if os.name == "nt" else "python")
 JS_CHECKER = ("typescript@7.1.2", "@types/node@20.19.43")
@@ -32,7 +37,7 @@ def once(name, contents, command):
     stamp, contents = VENV / f"{name}.done", f"{ROOT}\n{contents}"
     if stamp.exists() and stamp.read_text("utf-8") == contents:
         return
-    say(f"Setting up {name} in .venv (first time only) ...")
+    say(f"Setting up {name} in {VENV.name} (first time only) ...")
     # Standard input and output belong to the command that follows: it may be piped, or speak MCP.
     if subprocess.call(command, cwd=ROOT, stdin=subprocess.DEVNULL, stdout=sys.stderr):
         sys.exit(f"Could not set up {name}. Check the network and your package mirror, then try again.")
@@ -52,8 +57,17 @@ def set_up_runtime():
         [sys.executable, "-m", "venv", VENV], stdout=sys.stderr
     ):
         sys.exit("Could not make .venv. On Debian and Ubuntu, run `sudo apt install python3-venv` first.")
+    keep_path_files_ascii()
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     once("dsh-sounder", (project["dependencies"], project["scripts"]), pip("--editable", ROOT))
+    keep_path_files_ascii()
+
+
+def keep_path_files_ascii():
+    """pip names the clone in UTF-8, and Python 3.11 on Chinese Windows dies reading that as GBK."""
+    for file in VENV.glob(f"{'Lib' if os.name == 'nt' else 'lib/*'}/site-packages/*dsh_sounder*.pth"):
+        if not file.read_bytes().isascii():
+            file.write_text(f"import sys; sys.path.append({str(ROOT / 'src')!a})\n", "ascii")
 
 
 def set_up_requirements(name, file):
@@ -79,6 +93,34 @@ def test(*arguments):
     # Instant once done. If it fails, only the tests that serve these wheels are skipped.
     subprocess.call([PYTHON, "-m", "testbed.pins", "download"], cwd=ROOT)
     run(PYTHON, "-m", "pytest", "--dist", "loadgroup", *arguments)  # the browser tests share one DSH
+
+
+def windows(*arguments):
+    if sys.platform != "linux":
+        sys.exit("This runs Wine on Linux. On Windows itself, run `python tasks.py test`.")
+    set_up_development()
+    # On Windows a test that times out takes its process along, so tests run in workers that can be replaced.
+    pytest = ["-m", "pytest", "-p", "testbed.wine_faults", "-p", "no:cacheprovider", "--color=no"]
+    run(PYTHON, "-m", "testbed.wine", *pytest, "-n2", "--dist=loadgroup", "--timeout=240", *arguments)
+
+
+def newest(*arguments):
+    name = f"python{NEWEST_PYTHON}"
+    python = shutil.which(name) or NEWEST / "bin" / name
+    if not Path(python).exists():
+        if not (micromamba := shutil.which("micromamba")):
+            sys.exit(f"Put {name} on PATH, or micromamba, which fetches it from conda-forge.")
+        subprocess.check_call(
+            [micromamba, "create", "-qy", "-p", NEWEST, "-c", "conda-forge", f"python={NEWEST_PYTHON}"]
+        )
+    sys.exit(
+        subprocess.call([python, __file__, "test", *arguments], env=os.environ | {"TASKS_ON_NEWEST": "1"})
+    )
+
+
+def pack(*arguments):
+    set_up_development()
+    run(PYTHON, "-m", "testbed.offline_package", *arguments)
 
 
 def demo(*words):
@@ -125,7 +167,7 @@ def check(*_):
 def main(command="--help", *arguments):
     if sys.version_info < (3, 11):  # noqa: UP036 - this file runs before anything has checked the version
         sys.exit(f"dsh-sounder needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
-    tasks = {"test": test, "demo": demo, "bench": bench, "check": check}
+    tasks = {task.__name__: task for task in (test, windows, newest, demo, bench, check, pack)}
     if command in ("-h", "--help", "help"):
         print(__doc__, end="")
     elif command in tasks:

@@ -82,7 +82,14 @@ def update(*flags: str) -> None:
     # Fails, naming the library, where a system would have to build one from source.
     for system in SYSTEMS.values():
         for python in PYTHONS:
-            target = ("--python-platform", system.triple, "--python-version", python, "--only-binary", ":all:")
+            target = (
+                "--python-platform",
+                system.triple,
+                "--python-version",
+                python,
+                "--only-binary",
+                ":all:",
+            )
             subprocess.run([*_UV_COMPILE, *FILES.values(), *target], stdout=subprocess.DEVNULL, check=True)
 
 

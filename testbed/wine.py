@@ -157,7 +157,19 @@ def install_libraries() -> None:
         input=requirements().encode(),
     )
     shutil.copy(libraries / "bin/uv.exe", DRIVE / "venv/Scripts")
-    must(wine(VENV_PYTHON, "-m", "pip", "install", "-q", "--no-index", "--no-deps", "--no-build-isolation", "-e."))
+    must(
+        wine(
+            VENV_PYTHON,
+            "-m",
+            "pip",
+            "install",
+            "-q",
+            "--no-index",
+            "--no-deps",
+            "--no-build-isolation",
+            "-e.",
+        )
+    )
 
 
 def once(step: Callable[[], None], contents: str) -> None:

@@ -6,21 +6,22 @@ download is small: there, asking for a group has dsh/bootstrap add it in a proce
 
 import asyncio
 import json
+import os
 import subprocess
 import sys
 import time
 from concurrent.futures import Future
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from dsh_sounder.concurrency import start_thread
-from dsh_sounder.messages import Message, say
+from dsh_sounder.messages import Message, say, user_language
 
 Group = Literal["pages"]
 
 # Dependencies of pyproject.toml, by their modules. dsh/requirements-GROUP.txt pins each group.
-GROUPS: dict[Group, tuple[str, ...]] = {"pages": ("lxml", "pypdfium2", "trafilatura", "w3lib")}
+GROUPS: dict[Group, tuple[str, ...]] = {"pages": ("lxml", "pypdfium2", "w3lib")}
 
 _DSH = Path(__file__).with_name("dsh")
 _RETRY_SECONDS = 60
@@ -53,17 +54,32 @@ async def missing(group: Group, *, wait: float = 0) -> Message | None:
     return fetch.result() if fetch.done() else failure or say("libraries.downloading")
 
 
-def downloads() -> list[Future[Message | None]]:
-    """Those still running. They stop with this process, so a short-lived command waits for them."""
-    return [fetch for fetch in _fetches.values() if not fetch.done()]
+def finish_downloads() -> None:
+    """Downloads stop with this process, so a command that started one waits for it before it ends."""
+    for fetch in _fetches.values():
+        if not fetch.done():
+            print(say("libraries.finishing").render(user_language()), file=sys.stderr)
+            if failure := fetch.result():
+                print(failure.render(user_language()), file=sys.stderr)
+
+
+def from_set_up(id: str, values: dict[str, Any]) -> Message:
+    """One of dsh/bootstrap's sentences."""
+    return Message(f"setup_script.{id}", tuple(values.items()))
 
 
 def _fetch(group: Group) -> Message | None:
-    command = [sys.executable, "-I", "-X", "utf8", str(_DSH / "bootstrap"), "add", group]
+    from dotenv import dotenv_values
+
+    command = [sys.executable, "-I", "-X", "utf8", str(_DSH / "launch.py"), "add", group, *GROUPS[group]]
+    # Where a failure tells people to name their mirror. Outside DSH, nobody else reads it for us.
+    in_home = dotenv_values(Path(sys.prefix).parents[2] / ".env", encoding="utf-8-sig")
+    mirror = {name: value for name, value in in_home.items() if value and name.startswith(("PIP_", "UV_"))}
     said = {}
     try:
         with subprocess.Popen(
             command,
+            env=mirror | os.environ,
             stdin=subprocess.PIPE,  # it stops when this closes
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -75,8 +91,8 @@ def _fetch(group: Group) -> Message | None:
         pass
     if "ready" in said:
         sys.path.append(said["ready"])
+        _present.add(group)
         return None
-    sentence = said.get("failed", {"id": "interrupted", "values": {}})
-    failure = Message(f"setup_script.{sentence['id']}", tuple(sentence["values"].items()))
+    failure = from_set_up(**said.get("failed", {"id": "interrupted", "values": {}}))
     _failures[group] = time.monotonic(), failure
     return failure

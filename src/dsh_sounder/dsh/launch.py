@@ -1,30 +1,84 @@
-"""Runs the bundle's own source on an interpreter that has only the libraries.
+"""Runs the bundle's own source, on an interpreter that has only the libraries or not even those.
 
-It is DSH's worker, or with `cli` as its first argument, the `dsh-sounder` command.
+launch.py                       DSH's worker
+launch.py cli ARGUMENTS         the `dsh-sounder` command
+launch.py check                 loads the worker, and ends
+launch.py set-up HOME [UV]      builds the environment
+launch.py add GROUP MODULES     adds a further group of libraries to it
+
+Any interpreter may be given this file, so it keeps to old syntax.
 """
 
+import importlib
+import importlib.util
+import json
 import sys
 from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).resolve().parent
+
+
+def bootstrap(module: str) -> Any:
+    """Loads that package outside `dsh_sounder`, whose own import needs the libraries."""
+    spec = importlib.util.spec_from_file_location("bootstrap", HERE / "bootstrap/__init__.py")
+    assert spec
+    sys.modules.setdefault("bootstrap", importlib.util.module_from_spec(spec))
+    return importlib.import_module(f"bootstrap.{module}")
+
+
+def sentence(id: str, **values: object) -> str:
+    """The worker's last words go to the model, in English. A person gets both languages."""
+    entry = json.loads((HERE / "bundle/setup_text.json").read_bytes())[id]
+    languages = ("en", "zh") if sys.argv[1:2] == ["cli"] else ("en",)
+    return "\n".join(entry[language].format(**values) for language in languages)
+
+
+def command_line(arguments: "list[str]") -> None:
+    from dsh_sounder import cli, libraries
+
+    original, sys.argv = sys.argv, ["dsh-sounder", *arguments]
+    try:
+        cli.main()
+    except SystemExit:
+        libraries.finish_downloads()
+        raise
+    finally:
+        sys.argv = original
+
+
+def lacking(error: ImportError) -> str:
+    environment, library = Path(sys.prefix), error.name or error
+    if environment.parent.parts[-2:] != ("sounder", "environments"):
+        pins = bootstrap("places").requirements()
+        fix = bootstrap("command").command_line(sys.executable, "-m", "pip", "install", "-r", pins)
+        return sentence("library_missing", library=library, command=fix)
+    if sys.argv[1:3] in (["cli", "mcp"], ["cli", "serve"]):
+        return sentence("no_servers")
+    bootstrap("environment").forget(environment)
+    return sentence("library_gone", library=library)
+
+
+def main(mode: str = "worker", *arguments: str) -> None:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit(sentence("too_old", python=sys.executable))
+    if mode in ("set-up", "add"):
+        getattr(bootstrap("script"), mode.replace("-", "_"))(*arguments)
+        return
+    sys.path.insert(0, str(HERE.parents[1]))
+    try:
+        if mode == "cli":
+            command_line(list(arguments))
+            return
+        from dsh_sounder.dsh.worker import server
+
+        if mode == "worker":
+            server.main()
+    except ImportError as error:
+        if mode == "check":
+            raise
+        sys.exit(lacking(error))
+
 
 if __name__ == "__main__":
-    here = Path(__file__).resolve().parent
-    if sys.version_info < (3, 11):  # noqa: UP036 (DSH_SOUNDER_PYTHON may name any interpreter)
-        sys.exit(f"{sys.executable} is too old. Set DSH_SOUNDER_PYTHON to Python 3.11 or later.")
-    sys.path.insert(0, str(here.parents[1]))
-    try:
-        if sys.argv[1:2] == ["cli"]:
-            from dsh_sounder import cli
-
-            del sys.argv[1]
-            cli.main()
-        else:
-            from dsh_sounder.dsh.worker import server
-
-            server.main()
-    except ModuleNotFoundError as error:
-        if error.name == "mcp":
-            sys.exit("The plugin's own environment has no MCP library. Install dsh-sounder with pip or uv.")
-        if Path(sys.prefix).parent.parts[-2:] == ("sounder", "environments"):
-            sys.exit(f"The library {error.name} is gone. Delete {sys.prefix}, and it will be built again.")
-        fix = f'"{sys.executable}" -m pip install -r "{here / "requirements.txt"}"'
-        sys.exit(f"This Python lacks the library {error.name}. Run: {fix}")
+    main(*sys.argv[1:])

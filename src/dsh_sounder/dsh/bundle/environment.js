@@ -8,6 +8,8 @@ const NEEDED = new RegExp(
     'LC_\\w+|XDG_STATE_HOME|(DY)?LD_LIBRARY_PATH|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|DSH_SOUNDER_(STATE_DIR|LANG))$',
   'i',
 )
+// The worker downloads further libraries from the user's own package mirror.
+const MIRROR = /^(PIP_\w+|UV_(?!PUBLISH)\w+|XDG_(CONFIG_(HOME|DIRS)|CACHE_HOME)|PROGRAMDATA|REQUESTS_CA_BUNDLE)$/i
 
 /**
  * A variable's value, unless the project's .env set it.
@@ -29,6 +31,6 @@ export function launchEnvironment(ctx) {
   /** @type {Record<string, string>} */
   const env = Object.fromEntries(pairs.filter(([, value]) => value !== undefined))
   const home = resolve((env.DSH_HOME?.trim() || join(homedir(), '.dsh')).replace(/^~(?=$|[\\/])/, homedir))
-  const needed = Object.fromEntries(Object.entries(env).filter(([name]) => NEEDED.test(name)))
+  const needed = Object.fromEntries(Object.entries(env).filter(([name]) => NEEDED.test(name) || MIRROR.test(name)))
   return { home, env, workerEnv: { ...needed, DSH_HOME: home } }
 }

@@ -1,11 +1,12 @@
-// Finds the interpreter that runs the worker. Building its environment is ../bootstrap.py's job.
+// Finds the interpreter that runs the worker, and keeps set-up's state. The work itself is ../bootstrap's.
 
 import { spawn } from 'node:child_process'
 import { createHash } from 'node:crypto'
-import { existsSync, readFileSync, statSync } from 'node:fs'
-import { delimiter, isAbsolute, join, resolve } from 'node:path'
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs'
+import { join, resolve } from 'node:path'
 import { createInterface } from 'node:readline'
 import { fileURLToPath } from 'node:url'
+import { noPython, program, pythons } from './interpreters.js'
 
 /** @typedef {Record<string, string | undefined>} Env */
 /**
@@ -14,168 +15,171 @@ import { fileURLToPath } from 'node:url'
  * @property {string} home DSH's home
  * @property {Env} env the launch environment, without the project's .env
  * @property {AbortSignal} signal aborts when DSH exits
- * @property {(text: string) => void} onStatus
  */
+/** @typedef {{ id: string, values?: Record<string, string | number> }} Sentence of locale/setup_script.toml */
+/** @typedef {{ status?: Sentence, ready?: string, failed?: Sentence, final?: boolean, askMirror?: boolean }} Outcome */
 
-const WINDOWS = process.platform === 'win32'
-const ISOLATED = ['-I', '-X', 'utf8']
-const PYTHON_NAMES = ['python3.14', 'python3.13', 'python3.12', 'python3.11', 'python3', 'python', 'py']
+// An interpreter that has said nothing by then is stuck. uv may first have to download one.
+const SILENT_PYTHON_MS = 30_000
+const SILENT_UV_MS = 900_000
 
 /** @param {string} name */
 const shipped = (name) => fileURLToPath(new URL(`../${name}`, import.meta.url))
+const LAUNCH = ['-I', '-X', 'utf8', shipped('launch.py')]
+
+/** @param {Launch & { onStatus: unknown }} launch */
+export const workerCommand = (launch) => new SetUp().workerCommand(launch)
+
+export class SetUp {
+  /** @type {'working' | 'failed' | 'ready'} */
+  #phase = 'working'
+  /** @type {Sentence} */
+  #sentence = { id: 'starting' }
+  #askMirror = false
+  #mirror = ''
+
+  /** For the form. */
+  get state() {
+    const { done, total } = this.#sentence.values ?? {}
+    const text = { en: render(this.#sentence, 'en', true), zh: render(this.#sentence, 'zh', true) }
+    const mirror = this.#phase === 'failed' && this.#askMirror ? { askMirror: true, mirror: this.#mirror } : {}
+    return { phase: this.#phase, text, done, total, ...mirror }
+  }
+
+  /** For a search that can wait no longer. */
+  stillWorking() {
+    return render({ id: 'still_working', values: { status: render(this.#sentence) } })
+  }
+
+  /** @param {unknown} [typed] the address of a package mirror, for the attempts to come */
+  useMirror(typed) {
+    this.#mirror = typeof typed === 'string' ? typed : ''
+  }
+
+  /**
+   * @param {Launch} launch
+   * @returns {Promise<{ command: string, args: string[] }>}
+   */
+  async workerCommand(launch) {
+    this.#phase = 'working'
+    const { ready, failed, askMirror } = namedPython(launch.env) ?? readyPython(launch.home) ?? (await this.#build(launch))
+    this.#phase = ready ? 'ready' : 'failed'
+    this.#sentence = failed ?? { id: 'ready' }
+    this.#askMirror = Boolean(askMirror)
+    if (ready) return { command: ready, args: LAUNCH }
+    throw new Error(render({ id: askMirror ? 'failed_download' : 'failed', values: { cause: render(this.#sentence) } }))
+  }
+
+  /**
+   * Gives each interpreter its turn, until one succeeds or says that no other could.
+   * @param {Launch} launch
+   * @returns {Promise<Outcome>}
+   */
+  async #build(launch) {
+    const found = pythons(launch)
+    const uv = program('uv', launch.env)
+    const attempts = found.map((python) => ({ words: [python], id: 'looking', patience: SILENT_PYTHON_MS }))
+    if (uv) {
+      const words = [uv, 'run', '--no-project', '--isolated', '--python', '>=3.11,<3.15', 'python']
+      attempts.push({ words, id: 'getting_python', patience: SILENT_UV_MS })
+    }
+    const env = { ...launch.env, ...(this.#mirror ? { DSH_SOUNDER_MIRROR: this.#mirror } : {}) }
+    /** @type {Outcome[]} */
+    const failures = []
+    for (const { words, id, patience } of attempts) {
+      if (launch.signal.aborted) break
+      this.#sentence = { id }
+      const command = [...words, ...LAUNCH, 'set-up', launch.home, ...(uv ? [uv] : [])]
+      // `spawn` throws for some programs, such as one for another processor or one that a policy blocks.
+      const outcome = await run(command, { ...launch, env }, patience, (status) => (this.#sentence = status)).catch(
+        () => /** @type {Outcome} */ ({}),
+      )
+      if (outcome.ready || outcome.final) return outcome
+      if (outcome.status) failures.push({ failed: { id: 'interrupted' }, ...outcome })
+    }
+    // One that got as far as the download knows more than one that could not start.
+    return failures.find((each) => each.askMirror) ?? failures[0] ?? { failed: noPython(found.length > 0) }
+  }
+}
 
 /**
- * @param {Launch} launch
- * @returns {Promise<{ command: string, args: string[] }>}
+ * @param {Sentence} sentence
+ * @param {'en' | 'zh'} language
+ * @returns {string}
  */
-export async function workerCommand(launch) {
-  const command = namedPython(launch.env) ?? readyPython(launch.home) ?? (await setUp(launch))
-  return { command, args: [...ISOLATED, shipped('launch.py')] }
+function render({ id, values = {} }, language = 'en', onForm = false) {
+  const entry = (catalogue ??= JSON.parse(readFileSync(shipped('bundle/setup_text.json'), 'utf8')))[id]
+  return ((onForm && entry.form) || entry)[language].replace(/\{(\w+)\}/g, (_, name) => values[name])
 }
+/** @type {any} */
+let catalogue
 
-/** @param {Env} env */
+/**
+ * @param {Env} env
+ * @returns {Outcome | undefined}
+ */
 function namedPython(env) {
   // Windows' "Copy as path" adds quotes.
-  const named = env.DSH_SOUNDER_PYTHON?.trim().replace(/^"(.*)"$/, '$1')
-  if (!named) return undefined
-  const found = isAbsolute(named) ? [named, `${named}.exe`].find(isFile) : programs([named], env)[0]
-  if (found) return found
-  throw new Error(
-    `DSH_SOUNDER_PYTHON is ${named}, which is not a program. ` +
-      'Set it to the full path of a Python 3.11+ interpreter, or unset it, and restart DSH.',
-  )
+  const python = env.DSH_SOUNDER_PYTHON?.trim().replace(/^"(.*)"$/, '$1')
+  if (!python) return undefined
+  const ready = program(python, env)
+  return ready ? { ready } : { failed: { id: 'not_a_program', values: { python } } }
 }
 
-/** @param {string} home */
+/**
+ * The same check as `ready_python` in ../bootstrap/environment.py, which saves a process at each start.
+ * @param {string} home
+ * @returns {Outcome | undefined}
+ */
 function readyPython(home) {
-  const key = createHash('sha256').update(readFileSync(shipped('requirements.txt'))).digest('hex').slice(0, 12)
   const environments = join(home, 'sounder', 'environments')
   try {
-    const record = JSON.parse(readFileSync(join(environments, `${key}.json`), 'utf8'))
-    const python = resolve(environments, record.python)
-    return existsSync(python) && existsSync(record.base) ? python : undefined
+    const pins = readdirSync(shipped('')).filter((name) => /^requirements.*\.txt$/.test(name))
+    const key = pins.sort().reduce((hash, name) => hash.update(readFileSync(shipped(name))), createHash('sha256'))
+    const record = JSON.parse(readFileSync(join(environments, `${key.digest('hex').slice(0, 12)}.json`), 'utf8'))
+    const ready = resolve(environments, record.python)
+    const { size, mtimeMs } = statSync(record.base)
+    return existsSync(ready) && record.stamp === `${size}@${Math.floor(mtimeMs / 1000)}` ? { ready } : undefined
   } catch {
     return undefined
   }
 }
 
-/** @param {Launch} launch */
-async function setUp(launch) {
-  const { home, env, signal, onStatus } = launch
-  const uv = programs(['uv'], env).slice(0, 1)
-  const pythons = [...desktopPythons(launch), ...programs(PYTHON_NAMES, env)]
-  const attempts = [
-    ...pythons.map((python) => ({ words: [python], status: 'looking for Python' })),
-    ...uv.map((program) => ({
-      words: [program, 'run', '--no-project', '--isolated', '--python', '>=3.11,<3.15', 'python'],
-      status: 'getting Python with uv',
-    })),
-  ]
-  let obstacle
-  for (const { words, status } of attempts) {
-    signal.throwIfAborted()
-    onStatus(status)
-    // `spawn` throws for some programs, such as one for another processor or one that a policy blocks.
-    const outcome = await bootstrap([...words, ...ISOLATED, shipped('bootstrap.py'), home, ...uv], launch).catch(
-      () => /** @type {Record<string, string>} */ ({}),
-    )
-    if (outcome.ready) return outcome.ready
-    if (outcome.error) throw new Error(outcome.error)
-    obstacle ??= outcome.unusable
-  }
-  throw new Error(
-    obstacle ??
-      `dsh-sounder needs Python 3.11 or later and found none${uv.length ? ', nor could uv get one' : ''}. ` +
-        `Run \`${getPython(pythons.length > 0)}\`, then restart DSH.`,
-  )
-}
-
-/** @param {boolean} hasOlder */
-function getPython(hasOlder) {
-  if (WINDOWS) return 'winget install Python.Python.3.13'
-  if (process.platform === 'darwin') return 'brew install python@3.13'
-  // A system that ships an older Python has no newer one to offer, but uv fetches its own.
-  if (hasOlder) return 'python3 -m pip install --user uv'
-  if (existsSync('/etc/arch-release')) return 'sudo pacman -S python'
-  return `sudo ${existsSync('/etc/redhat-release') ? 'dnf' : 'apt'} install python3-pip`
-}
-
 /**
- * Resolves to everything the script said, which is nothing if the interpreter cannot run it.
+ * Resolves to everything that set-up said, which is nothing if the interpreter cannot run it.
  * @param {string[]} words
  * @param {Launch} launch
- * @returns {Promise<Record<string, string>>}
+ * @param {number} patience how many milliseconds its first line may take
+ * @param {(status: Sentence) => void} onStatus
+ * @returns {Promise<Outcome>}
  */
-function bootstrap([command, ...args], { home, env, signal, onStatus }) {
+function run([command, ...args], { home, env, signal }, patience, onStatus) {
   return new Promise((settle) => {
-    /** @type {Record<string, string>} */
+    /** @type {Outcome} */
     const said = {}
     // From DSH's home, so that no file in the open project can choose what gets installed.
     const child = spawn(command, args, { cwd: home, env, stdio: ['pipe', 'pipe', 'ignore'], windowsHide: true })
-    const stop = () => child.stdin.destroy()
+    // Once it has spoken, it ends itself and its own children when its input closes.
+    const stop = () => (said.status ? child.stdin.destroy() : (child.kill('SIGKILL'), finish()))
+    const stuck = setTimeout(stop, patience).unref()
+    const finish = () => {
+      clearTimeout(stuck)
+      signal.removeEventListener('abort', stop)
+      child.stdin.destroy()
+      settle(said)
+    }
     signal.addEventListener('abort', stop)
     createInterface({ input: child.stdout }).on('line', (line) => {
       try {
-        const message = JSON.parse(line)
-        Object.assign(said, message)
-        if (message.status) onStatus(message.status)
+        Object.assign(said, JSON.parse(line))
       } catch {
-        // A launcher's own chatter.
+        return // a launcher's own chatter
       }
+      if (!said.status) return
+      clearTimeout(stuck)
+      onStatus(said.status)
     })
-    child.on('error', () => settle({}))
-    child.on('close', () => {
-      signal.removeEventListener('abort', stop)
-      const interrupted = said.status && !said.ready && !said.error && !said.unusable
-      settle(interrupted ? { error: 'The set-up of dsh-sounder was interrupted. Search again to retry it.' } : said)
-    })
+    child.on('error', finish).on('close', finish)
     for (const handle of [child, child.stdin, child.stdout]) /** @type {any} */ (handle)?.unref?.()
   })
-}
-
-/**
- * The desktop app carries a Python. DSH documents none of these places, so each is only probed.
- * @param {Launch} launch
- */
-function desktopPythons({ ctx, home, env }) {
-  const roots = [
-    env.DSH_PRIMARY_RUNTIME,
-    env.DSH_BUNDLED_PRIMARY_RUNTIME,
-    ctx.get('profileContext')?.name === 'desktop' ? process.argv[4] : undefined,
-    join(home, 'dsh-runtimes', 'dsh-primary-runtime'),
-  ]
-  const inside = join('dependencies', 'python', WINDOWS ? 'python.exe' : 'bin/python3')
-  return roots.flatMap((root) => (root && isAbsolute(root) ? [join(root, inside)] : [])).filter(isFile)
-}
-
-/**
- * Full paths only: a relative PATH entry, like Windows' own lookup, would reach into the open project.
- * @param {string[]} names
- * @param {Env} env
- */
-function programs(names, env) {
-  const path = Object.entries(env).find(([name]) => name.toUpperCase() === 'PATH')?.[1] ?? ''
-  const user = env.HOME ?? env.USERPROFILE
-  // An app started from the Dock or a menu lacks what the shell adds to PATH.
-  const usual = [
-    ...(user ? [join(user, '.local', 'bin')] : []),
-    ...(process.platform === 'darwin' ? ['/opt/homebrew/bin', '/usr/local/bin'] : []),
-  ]
-  const folders = [...new Set([...path.split(delimiter), ...usual])].filter(isAbsolute)
-  return (
-    names
-      .flatMap((name) => folders.map((folder) => join(folder, WINDOWS ? name.replace(/(\.exe)?$/i, '.exe') : name)))
-      // Apple's is too old, and running it opens a dialog that offers the developer tools.
-      .filter((file) => isFile(file) && !(process.platform === 'darwin' && file === '/usr/bin/python3'))
-  )
-}
-
-/** @param {string} path */
-function isFile(path) {
-  try {
-    return statSync(path).isFile()
-  } catch (error) {
-    // The Microsoft Store's aliases can be run, but not inspected.
-    return WINDOWS && /** @type {NodeJS.ErrnoException} */ (error).code === 'EACCES'
-  }
 }

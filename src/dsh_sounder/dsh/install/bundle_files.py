@@ -1,13 +1,12 @@
 """The bundle's files, laid out as the npm package has them, and their way into a profile."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
 
-from dsh_sounder.dsh.bootstrap import SOURCE, unused_path
+from dsh_sounder.dsh.bootstrap import SOURCE, delete, rename, unused_path
 
 Files = dict[str, bytes]
 
@@ -47,19 +46,19 @@ def place(files: Files, target: Path) -> bool:
             (new / name).write_bytes(content)
         # A link is moved, not followed: it may point at someone's checkout.
         if os.path.lexists(target):
-            target.rename(old)
+            rename(target, old)
         try:
-            new.rename(target)
+            rename(new, target)
         finally:
             if os.path.lexists(old) and not target.exists():
-                old.rename(target)
+                rename(old, target)
     return True
 
 
 def discard(target: Path) -> None:
     if os.path.lexists(target):
         with _work_folder(target) as work:
-            target.rename(work / "old")
+            rename(target, work / "old")
 
 
 @contextmanager
@@ -69,4 +68,4 @@ def _work_folder(beside: Path) -> Iterator[Path]:
     try:
         yield work
     finally:
-        shutil.rmtree(work, ignore_errors=True)  # Windows keeps the files that a running worker has open
+        delete(work)

@@ -1,0 +1,18 @@
+"""A pytest plugin that marks what Wine itself cannot pass. Those tests run as expected failures."""
+
+import pytest
+
+_TLS = "Wine's certificate check accepts an untrusted issuer, and refuses a certificate for an IP address"
+
+# By the test's name, without its parameters.
+FAULTS = {
+    "test_a_private_ca": _TLS,
+    "test_a_private_certificate_authority": _TLS,
+    "test_the_certificate_must_be_trusted_and_be_for_the_name": _TLS,
+}
+
+
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    for item in items:
+        if reason := FAULTS.get(getattr(item, "originalname", item.name)):
+            item.add_marker(pytest.mark.xfail(reason=reason))
