@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from dsh_sounder import Settings
+from dsh_sounder import Settings, search
 from dsh_sounder.errors import QueryError
 from dsh_sounder.models import Hit, Query
 from dsh_sounder.query.filters import admit, rewritten
@@ -163,6 +163,17 @@ def test_dates_are_enforced_and_undated_pages_kept(published, kept):
 )
 def test_a_file_type_is_enforced_where_the_address_shows_it(path, title, kept):
     assert bool(admit([Hit(f"https://pdf.example{path}", title)], parsed("x filetype:pdf"))) is kept
+
+
+def test_operators_leave_the_request_and_hold_on_the_results(searxng):
+    dates = {"new.pdf": "2026-12-01", "old.pdf": "2020-01-01", "new.html": "2026-12-01", "undated.pdf": None}
+    searxng.engines[0].results = [
+        {"url": f"https://a.example/{name}", "title": "vite", "publishedDate": day}
+        for name, day in dates.items()
+    ]
+    result = search("vite after:2026-11-30 filetype:pdf lang:de", endpoint=searxng.url)
+    assert [source.url.rpartition("/")[2] for source in result.sources] == ["new.pdf", "undated.pdf"]
+    assert "lang:" not in searxng.queries[0]
 
 
 PASTED = """\

@@ -6,7 +6,7 @@ from dsh_sounder import search
 from dsh_sounder.models import Hit, Listing, Query
 from dsh_sounder.query.topic import is_off_topic
 from dsh_sounder.ranking.rank import rank
-from testbed.fake_searxng import FakeSearxng
+from testbed.fake_searxng import Engine, FakeSearxng
 
 KITTEN = "幼猫 疫苗 时间"
 
@@ -72,6 +72,18 @@ def test_results_that_do_not_match_are_kept_and_named(engines):
     junk = sum((hits(engine, "岚字的意思、拼音和组词", 5, engine) for engine in engines), ())
     order, notes = ranked("岚峰 星露谷 钓鱼攻略", junk)
     assert len(order) == len(junk) and "do not match the query" in notes
+
+
+def test_the_caller_reads_the_notes(searxng):
+    def engine(name, title, count):
+        return Engine(name, results=[{"url": it.url, "title": it.title} for it in hits(name, title, count)])
+
+    searxng.engines = [engine("junk", "Sign in to your account", 10)]
+    result = search(KITTEN, endpoint=searxng.url)
+    assert len(result.sources) == 8 and "These results do not match" in result.content
+    searxng.engines.append(engine("good", "幼猫疫苗时间表", 3))
+    result = search(KITTEN, endpoint=searxng.url)
+    assert len(result.sources) == 3 and "left out (10)" in result.content
 
 
 @pytest.mark.parametrize("one_reply", [True, False])

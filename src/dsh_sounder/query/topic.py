@@ -43,8 +43,8 @@ def misses(query: Query, readable: Sequence[Hit], found_in_each: Iterable[list[s
     if not expected:
         if mentioned or query.sites:
             return False
-        # SearXNG's engines match words. Unasked, they fill a page with another language only by mistake.
-        # Papers and code are in English whatever the query is in.
+        # SearXNG's engines match words. Unasked, they fill a page with another language only by mistake,
+        # except that papers and code are mostly in English.
         asked = query.language not in (None, "all", "auto") or query.category in ("science", "code")
         unasked = not asked and bool(readable[0].engines)
         full_page = len(readable) >= _ENOUGH_HITS

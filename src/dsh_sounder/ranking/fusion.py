@@ -8,19 +8,13 @@ page than its snippet shows.
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from dsh_sounder.models import Hit, Listing
+from dsh_sounder.models import Listing
 from dsh_sounder.ranking.trust import Ballot, agreement
 
 _REWRITE_WEIGHT = 0.8  # a rewrite may have drifted from what was asked
 
 
-def fuse(listings: Sequence[Listing], engine_weights: Mapping[str, float]) -> list[Hit]:
-    from dsh_sounder.ranking.rank import rank
-
-    return rank(listings, engine_weights).hits
-
-
-def fused_order(
+def fuse(
     listings: Sequence[Listing], replies: Sequence[dict[str, Ballot]], engine_weights: Mapping[str, float]
 ) -> list[str]:
     """Every page once, best first. `replies` holds each listing's judged ballots, by engine."""

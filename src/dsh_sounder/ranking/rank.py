@@ -10,7 +10,7 @@ from dsh_sounder.query.matching import matcher_for
 from dsh_sounder.query.topic import is_off_topic
 from dsh_sounder.ranking.ballots import judged_ballots
 from dsh_sounder.ranking.duplicates import best_of
-from dsh_sounder.ranking.fusion import fused_order
+from dsh_sounder.ranking.fusion import fuse
 from dsh_sounder.ranking.trust import Ballot
 
 _ENOUGH_GOOD_HITS = 3
@@ -39,7 +39,7 @@ def rank(listings: Sequence[Listing], engine_weights: Mapping[str, float]) -> Ra
         return Ranking(list(pages.values()), (say("ranking.no_match"),) if off_topic else ())
 
     replies = judged_ballots(listings)
-    order = fused_order(listings, replies, engine_weights)
+    order = fuse(listings, replies, engine_weights)
     sound = [ballot for ballots in replies for ballot in ballots.values() if not ballot.junk]
     believed = {page for ballot in sound for page in ballot.pages}
     good = [pages[page] for page in order if page in believed]
@@ -48,7 +48,7 @@ def rank(listings: Sequence[Listing], engine_weights: Mapping[str, float]) -> Ra
         return Ranking(good)
     if not good:
         return Ranking(junk, (say("ranking.no_match"),))
-    slots_left = len(good) < query.count * query.page
+    slots_left = len(good) < query.count
     if _are_enough(sound):
         return Ranking(good, (say("ranking.left_out", count=len(junk)),) if slots_left else ())
     return Ranking(good + junk, (say("ranking.few_match", count=len(good)),) if slots_left else ())

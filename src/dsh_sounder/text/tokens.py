@@ -12,7 +12,6 @@ _UNSPACED = (
     "\U00020000-\U000323af"
 )
 _ASCII_WORD = re.compile("[a-z0-9]+")
-_HAN = re.compile("[^\0-\u33ff]")  # or a later script; a narrow class is quick to compile
 _ACCENTS = re.compile("[\u0300-\u036f]")
 # What is cut off, and how many letters must remain. A stem is always the start of its word.
 _ENDINGS = (("ies", 3), ("ied", 3), ("ie", 3), ("ing", 4), ("ed", 4), ("es", 4), ("s", 3), ("e", 4), ("y", 3))
@@ -45,8 +44,6 @@ def fold(text: str) -> str:
 
 def simplified(text: str) -> str:
     """With simplified Chinese characters for the traditional ones."""
-    if not _HAN.search(text):
-        return text
     return _traditional().sub(lambda match: match[0].translate(SIMPLIFIED), text)
 
 

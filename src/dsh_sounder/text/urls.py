@@ -82,11 +82,8 @@ def address_of(url: str) -> Address | None:
 
 
 def citable(url: str) -> str | None:
+    """Only the form to cite."""
     return address.url if (address := address_of(url)) else None
-
-
-def page_key(url: str) -> str:
-    return address.page if (address := address_of(url)) else url
 
 
 def decoded(text: str) -> str:
