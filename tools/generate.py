@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args, get_origin
 import click
 from msgspec import inspect
 
-from dsh_sounder.backends import backend_named
+from dsh_sounder.backends import REGISTERED, backend_named
 from dsh_sounder.budget import BRIDGE_SECONDS
 from dsh_sounder.settings import BackendName, BackendSettings, RerankSettings, Settings
 from dsh_sounder.settings.declared import NETWORK_SETTINGS
@@ -51,7 +51,9 @@ def schema() -> str:
 def form_fields(text: Mapping[str, dict[str, Any]]) -> list[dict[str, Any]]:
     # The two containers have no control of their own.
     options = {
-        path: found for path, found in declared_options().items() if path not in ("backends", "rerank")
+        path: found
+        for path, found in declared_options().items()
+        if path not in ("backends", "rerank", "custom")
     }
     if unmatched := sorted(options.keys() ^ text.keys()):
         raise click.ClickException(f"{FORM_TEXT.name} and declared.py disagree on: {', '.join(unmatched)}")
@@ -75,6 +77,9 @@ def _field(path: str, found: Option, words: dict[str, Any]) -> dict[str, Any]:
         field["hint"] = _both(words["hint"], f"the hint of {path}")
     if choices:
         labels = words.get("choices", {})
+        if path == "backend":  # the registry names its own
+            named = {name: backend_named(name) for name in REGISTERED}
+            labels = {name: [it.label, it.label_zh or it.label] for name, it in named.items()} | labels
         field["choices"] = [
             {"value": value, "label": _both(labels.get(str(value).lower()), f"{path}: {value}")}
             for value in choices

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from datetime import UTC, date, datetime
 
 import httpx2
@@ -10,27 +11,23 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dsh_sounder import Settings, Sounder, search
-from dsh_sounder.backends import bing, bocha, brave, exa, http_errors, serper, tavily, tavily_keyless
-from dsh_sounder.errors import BackendError, BadKey, BadRequest, OutOfCredit, RateLimited, Unavailable
+from dsh_sounder.backends import backend_named, bing, dates, http_errors
+from dsh_sounder.errors import BadKey, BadRequest, OutOfCredit, RateLimited, Unavailable
 from dsh_sounder.net.http import Response
 from dsh_sounder.net.retry_after import retry_after
 from testbed import data, faults
 from testbed.server import Server
-from testbed.services import KEY, PAID
+from testbed.services import HOSTED, KEY, PAID
 
 URL = "https://a.example/"
-ENVELOPES = {
-    tavily: lambda items: {"results": items},
-    brave: lambda items: {"web": {"results": items}},
-    bocha: lambda items: {"data": {"webPages": {"value": items}}},
-    serper: lambda items: {"organic": items},
-    exa: lambda items: {"results": items},
-}
+brave, bocha, exa, serper, tavily, tavily_keyless, parallel_keyless = map(
+    backend_named, ("brave", "bocha", "exa", "serper", "tavily", "tavily_keyless", "parallel_keyless")
+)
 FIELDS = (
     "results web data webPages value organic answerBox knowledgeGraph infobox answer url link title name "
     "content description snippet summary highlights extra_snippets date page_age published_date "
     "publishedDate datePublished dateLastCrawled error detail message code statusCode meta errors loc msg "
-    "retry_after_seconds"
+    "retry_after_seconds Url Result WebResults PublishTime references type search_result excerpts news result"
 )
 names = st.sampled_from(FIELDS.split())
 scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=20) | st.just(URL)
@@ -40,11 +37,15 @@ values = st.recursive(
 objects = st.dictionaries(names, values, max_size=5)
 
 
-def refusal(status, body, classify, *, paid=True, **headers):
+def envelope(service, items):
+    for name in reversed(service.results.split(".")):
+        items = {name: items}
+    return items
+
+
+def refusal(status, body, service, *, paid=True, **headers):
     response = Response(httpx2.URL(URL), status, httpx2.Headers(headers), "")
-    with pytest.raises(BackendError) as caught:
-        http_errors.check(response, body, classify, paid=paid)
-    return caught.value
+    return service.refused(http_errors.refusal_in(response, body, service.error), keyless=not paid)
 
 
 @pytest.mark.parametrize(
@@ -77,8 +78,9 @@ async def test_recorded_live_replies(name, count, fragment, monkeypatch):
 
 @given(objects, st.lists(values, max_size=3))
 def test_any_json_gives_plain_hits_or_a_failure_and_a_good_result_survives(reply, junk):
-    for service, envelope in ENVELOPES.items():
-        hits = service.read(envelope([*junk, {**reply, "url": URL, "link": URL}])).hits
+    for service in map(backend_named, HOSTED):
+        good = {**reply, "url": URL, "link": URL, "Url": URL, "type": "web"}
+        hits = service.read(envelope(service, [*junk, good])).hits
         assert hits[-1].url == URL
         with contextlib.suppress(Unavailable):
             hits += service.read(reply).hits
@@ -89,41 +91,41 @@ def test_any_json_gives_plain_hits_or_a_failure_and_a_good_result_survives(reply
 
 @given(st.integers(201, 599), objects, st.booleans())
 def test_any_refusal_is_a_short_error_with_a_next_step(status, body, paid):
-    error = refusal(status, body, brave.classify, paid=paid)
+    error = refusal(status, body, brave, paid=paid)
     assert error.fix
     assert len(str(error)) < 500
     assert paid or not isinstance(error, BadKey | OutOfCredit)
 
 
-@pytest.mark.parametrize("service", ENVELOPES)
+@pytest.mark.parametrize("service", [*map(backend_named, HOSTED)], ids=list(HOSTED))
 def test_a_null_list_is_empty_but_a_list_without_links_is_a_failure(service):
-    assert service.read(ENVELOPES[service](None)).hits == ()
+    assert service.read(envelope(service, None)).hits == ()
     with pytest.raises(Unavailable):
-        service.read(ENVELOPES[service]([{"title": "a"}, 7]))
+        service.read(envelope(service, [{"title": "a"}, 7]))
 
 
 def test_braves_excerpts_are_joined_without_repeats():
     item = {"url": URL, "description": "Cats <strong>purr</strong> &amp; ..."}
     item["extra_snippets"] = ["Cats purr & sleep.", "Use <b> for bold.", "Cats purr"]
-    assert brave.read(ENVELOPES[brave]([item])).hits[0].snippet == "Cats purr & sleep. … Use <b> for bold."
+    assert brave.read(envelope(brave, [item])).hits[0].snippet == "Cats purr & sleep. … Use <b> for bold."
 
 
 def test_brave_names_the_parameter_that_it_refused():
     meta = {"errors": [{"loc": ["query", "search_lang"], "msg": "Input should be 'ar'"}]}
     body = {"error": {"code": "VALIDATION", "detail": "Unable to validate", "meta": meta}}
-    error = refusal(422, body, brave.classify)
+    error = refusal(422, body, brave)
     assert isinstance(error, BadRequest)
     assert "search_lang" in str(error)
 
 
 def test_bochas_crawl_time_is_beijing_time():
-    reply = bocha.read(ENVELOPES[bocha]([{"url": URL, "dateLastCrawled": "2025-02-23T08:18:30Z"}]))
+    reply = bocha.read(envelope(bocha, [{"url": URL, "dateLastCrawled": "2025-02-23T08:18:30Z"}]))
     assert reply.hits[0].published == "2025-02-23T08:18:30+08:00"
 
 
 @pytest.mark.parametrize(("code", "kind"), [("403", OutOfCredit), (401, BadKey), (10013, Unavailable)])
 def test_bochas_error_code_counts_inside_a_200(code, kind):
-    error = refusal(200, {"code": code, "msg": "余额不足", "data": None}, bocha.classify)
+    error = refusal(200, {"code": code, "msg": "余额不足", "data": None}, bocha)
     assert type(error) is kind
     assert "余额不足" in str(error)
 
@@ -155,13 +157,13 @@ def test_serpers_answer_box_and_panel_are_used():
 def test_a_rate_limit_says_when_it_will_pass():
     cap = {"error": {"code": "cap", "retry_after_seconds": 90}}
     errors = (
-        refusal(429, {}, brave.classify),
-        refusal(429, {}, brave.classify, **{"Retry-After": "7"}),
-        refusal(429, {}, tavily_keyless.classify, paid=False),
-        refusal(403, cap, tavily_keyless.classify, paid=False),
+        refusal(429, {}, brave),
+        refusal(429, {}, brave, **{"Retry-After": "7"}),
+        refusal(429, {}, tavily_keyless, paid=False),
+        refusal(403, cap, tavily_keyless, paid=False),
     )
     assert {type(error) for error in errors} == {RateLimited}
-    assert [error.retry_after for error in errors] == [1, 7, None, 90]
+    assert [error.retry_after for error in errors] == [1, 7, 60, 90]
 
 
 @pytest.mark.parametrize(
@@ -205,3 +207,61 @@ def test_a_message_in_place_of_the_list_is_not_nothing_found(backend, monkeypatc
     body = '{"query": "list", "results": null, "message": "upstream down"}'
     with Server(faults.status(200, body)) as server, pytest.raises(Unavailable, match="instead of"):
         search("list", backend=backend, endpoint=server.url, apiKeyEnv="KEY")
+
+
+def test_tavilys_422_gives_its_reason():
+    detail = [
+        {"type": "less_than_equal", "loc": ["body", "max_results"], "msg": "Input should be at most 20"}
+    ]
+    error = refusal(422, {"detail": detail}, tavily)
+    assert isinstance(error, BadRequest)
+    assert "max_results: Input should be at most 20" in str(error)
+
+
+def test_tavilys_keyless_cap_gives_a_date_and_the_advice_to_take_a_key():
+    cap = {"error": {"code": "monthly_cap", "message": "Used up", "retry_after_seconds": 1500000}}
+    said = str(refusal(429, cap, tavily_keyless, paid=False))
+    assert re.search(r"until 20\d\d-\d\d-\d\d .*take a key at https://app\.tavily\.com", said)
+    assert "1500000" not in said
+
+
+def test_corrections_and_facts_are_kept():
+    package = {"url": URL, "software": {"version": "2.4.1"}}
+    reply = brave.read(envelope(brave, [package]) | {"query": {"original": "asycnio", "altered": "asyncio"}})
+    assert (reply.correction, reply.hits[0].facts) == ("asyncio", "Version: 2.4.1")
+    paper = {"link": URL, "publicationInfo": "A Lin, B Wu - Nature, 2024", "pdfUrl": f"{URL}a.pdf"}
+    reply = serper.read({"organic": [paper], "searchInformation": {"didYouMean": "asyncio"}})
+    assert reply.correction == "asyncio"
+    assert reply.hits[0].facts == f"Authors: A Lin, B Wu - Nature, 2024 | PDF: {URL}a.pdf"
+    assert exa.read({"results": [{"url": URL, "author": "A Lin"}]}).hits[0].facts == "Authors: A Lin"
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        ("2026/8/11", "2026-08-11"),
+        ("2026-08-11 00:30:00", "2026-08-11T00:30:00+08:00"),
+        (1786379400, "2026-08-11T00:30:00+08:00"),
+        (1786379400000, "2026-08-11T00:30:00+08:00"),
+        *[
+            (unknown, None)
+            for unknown in (0, 2024, True, "1970-01-01T08:00:00+08:00", "0001-01-01T00:00:00Z")
+        ],
+    ],
+)
+def test_dates_as_services_write_them(value, expected):
+    assert dates.published(value, dates.BEIJING) == expected
+
+
+def tool_reply(result):
+    text = json.dumps({"jsonrpc": "2.0", "id": 1, "result": result})
+    response = Response(httpx2.URL(URL), 200, httpx2.Headers(), text)
+    return response, parallel_keyless.decode(response)
+
+
+def test_an_mcp_tools_error_or_prose_is_a_failure_and_its_structured_reply_is_read():
+    response, body = tool_reply({"isError": True, "content": [{"type": "text", "text": "Upstream is down"}]})
+    assert http_errors.refusal_in(response, body).detail == "Upstream is down"
+    with pytest.raises(Unavailable, match="Please sign in"):
+        parallel_keyless.read(tool_reply({"content": [{"type": "text", "text": "Please sign in"}]})[1])
+    assert parallel_keyless.read(tool_reply({"structuredContent": {"results": [{"url": URL}]}})[1]).hits

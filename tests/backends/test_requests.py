@@ -1,13 +1,14 @@
 """Each service's own spelling of a query."""
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dsh_sounder.backends import bing, bocha, brave, ddgs, exa, serper, tavily
+from dsh_sounder.backends import backend_named, bing, bocha, brave, deepseek, exa, serper, tavily, zhipu
 from dsh_sounder.models import Query
+from testbed.services import HOSTED
 
 
 def query(terms="lists", **fields):
@@ -15,8 +16,13 @@ def query(terms="lists", **fields):
     return Query(f"{terms} {operators}".strip(), terms, **fields)
 
 
+def request_of(service, asked):
+    owner = bing if service is bing else service.BACKEND
+    return owner.request(owner.fitted(asked))
+
+
 def picked(service, asked, expected):
-    request = service.request(asked)
+    request = request_of(service, asked)
     return {name: request.get(name) or None for name in expected}
 
 
@@ -28,14 +34,12 @@ def picked(service, asked, expected):
         (bocha, {"freshness": "oneWeek"}),
         (serper, {"hl": "zh-cn", "gl": "cn", "tbs": "qdr:w", "safe": "active"}),
         (exa, {"moderation": True}),
-        (ddgs, {"region": "cn-zh", "timelimit": "w", "safesearch": "on"}),
         (bing, {"mkt": "zh-CN", "adlt": "strict"}),
     ],
 )
 def test_options_are_mapped_and_not_sent_unless_set(service, expected):
     assert picked(service, query(language="zh-CN", time_range="week", safe_search=2), expected) == expected
-    if service is not ddgs:
-        assert not any(picked(service, query(), expected).values())
+    assert not any(picked(service, query(), expected).values())
 
 
 @pytest.mark.parametrize(
@@ -55,15 +59,17 @@ def test_options_are_mapped_and_not_sent_unless_set(service, expected):
         ("auto", "12306 退票", "zh-hans", "CN"),
         ("auto", "東京の天気", "jp", "JP"),
         ("auto", "weather", None, None),
+        (None, "12306 退票", "zh-hans", "CN"),
+        (None, "颱風 停課 標準", "zh-hant", "TW"),
     ],
 )
 def test_brave_gets_only_values_from_its_closed_lists(language, terms, search_lang, country):
-    request = brave.request(query(terms, language=language))
+    request = request_of(brave, query(terms, language=language))
     assert (request["search_lang"], request["country"]) == (search_lang, country)
 
 
 def test_exa_gets_a_time_range_as_a_start_date():
-    since = datetime.fromisoformat(exa.request(query(time_range="week"))["startPublishedDate"])
+    since = datetime.fromisoformat(request_of(exa, query(time_range="week"))["startPublishedDate"])
     assert (datetime.now(UTC) - since).days == 7
 
 
@@ -80,7 +86,7 @@ def test_sites_go_in_the_native_filter(service, expected):
 
 
 def test_a_bare_suffix_stays_in_the_text():
-    request = tavily.request(query(sites=("gov",)))
+    request = request_of(tavily, query(sites=("gov",)))
     assert (request["query"], request["include_domains"]) == ("lists site:gov", [])
 
 
@@ -104,10 +110,58 @@ def test_no_request_costs_more_than_the_base_price(service, expected):
 )
 def test_any_query_fits_braves_limits_and_is_cut_at_a_word(words, repeats, site_count):
     words, sites = words * repeats, tuple(f"s{number}.example" for number in range(site_count))
-    sent = brave.request(query(" ".join(words), sites=sites))["q"]
+    sent = request_of(brave, query(" ".join(words), sites=sites))["q"]
     assert len(sent) <= 400
     assert len(sent.split()) <= 50
     kept = [word for word in sent.split() if word != "OR" and not word.startswith("site:")]
     assert kept
     assert kept == words[: len(kept)]
     assert sent.count("site:") in (0, site_count)
+
+
+@pytest.mark.parametrize(
+    ("service", "expected"),
+    [(serper, {"hl": "zh-cn", "gl": "cn"}), (bing, {"mkt": "zh-CN"}), (tavily, {"language": None})],
+)
+def test_with_no_language_set_the_script_picks_the_market(service, expected):
+    assert picked(service, query("12306 退票"), expected) == expected
+
+
+def test_deepseeks_operators_fit_inside_its_limit_without_brackets():
+    asked = Query("lists (site:a.cn OR site:b.cn)", "lists", ("a.cn", "b.cn"), language="sw")
+    assert request_of(deepseek, asked)["query"] == "lists site:a.cn OR site:b.cn"
+    assert "language" in str(deepseek.BACKEND.unmet(asked)[0])
+    sent = request_of(deepseek, query("列表" * 90, sites=("a.cn",), after=date(2026, 2, 1), language="zh"))[
+        "query"
+    ]
+    assert (len(sent), sent.split()[1:]) == (128, ["site:a.cn", "after:2026-01-31", "lang:zh"])
+
+
+def test_a_blocked_site_is_never_named_to_a_service_that_would_search_for_it():
+    asked = Query("lists -site:spam.example", "lists", excluded_sites=("spam.example",))
+    assert request_of(zhipu, asked)["search_query"] == "lists"
+
+
+@pytest.mark.parametrize(("age", "recency"), [(0, "oneWeek"), (7, "oneMonth"), (40, "oneYear"), (400, None)])
+def test_zhipu_gets_the_shortest_range_that_covers_a_date(age, recency):
+    after = datetime.now(UTC).date() - timedelta(age)
+    assert request_of(zhipu, query(after=after))["search_recency_filter"] == recency
+
+
+@given(
+    st.sampled_from(list(HOSTED)),
+    st.lists(st.text("ab猫", min_size=1, max_size=90), min_size=1, max_size=12),
+    st.integers(0, 12),
+    st.none() | st.dates(date(1900, 1, 1)),
+    st.none() | st.dates(date(1900, 1, 1)),
+    st.sampled_from([None, "pdf"]),
+)
+def test_any_query_fits_every_service_and_keeps_its_first_words(name, words, sites, after, before, filetype):
+    scope = tuple(f"s{number}.example" for number in range(sites))
+    asked = query(" ".join(words), sites=scope, after=after, before=before, filetype=filetype, language="zh")
+    backend = backend_named(name)
+    fitted = backend.fitted(asked)
+    assert backend.request(fitted)
+    assert backend.syntax.length(fitted.text) <= (backend.max_query or 2000)
+    assert fitted.text.startswith(asked.terms[:5].rstrip())
+    assert (asked.terms in fitted.text) != bool(fitted.notes)

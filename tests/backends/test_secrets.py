@@ -17,7 +17,7 @@ from dsh_sounder import Settings, Sounder
 from dsh_sounder.errors import SounderError
 from testbed import faults
 from testbed.server import Server
-from testbed.services import PAID, FakeSource
+from testbed.services import HOSTED, FakeSource
 
 # With characters that JSON and URLs spell in more than one way.
 SECRET = "Zq7PLANTEDa41c/9e+Xv3PLANTEDk8"
@@ -37,10 +37,15 @@ def echo(code, shape, spell=lambda text: text):
 
 
 def results(url, text):
-    item = {"url": url, "link": url, "highlights": [text]}
-    item |= dict.fromkeys(("title", "name", "content", "snippet", "description"), text)
-    lists = {"results": [item], "organic": [item], "web": {"results": [item]}}
-    return lists | {"data": {"webPages": {"value": [item]}}, "answer": text, "answers": [text]}
+    item = {"url": url, "link": url, "Url": url, "highlights": [text], "excerpts": [text], "author": text}
+    item |= dict.fromkeys(("title", "Title", "name", "content", "snippet", "Summary", "description"), text)
+    lists = {name: [item] for name in ("results", "organic", "search_result", "references")}
+    lists |= {"web": {"results": [item]}, "Result": {"WebResults": [item]}, "query": {"altered": text}}
+    return lists | {
+        "data": {"webPages": {"value": [item]}, "results": [item]},
+        "answer": text,
+        "answers": [text],
+    }
 
 
 def escaped(text):
@@ -52,6 +57,9 @@ PATHS = {
     **{f"echo cut at {at}": echo(200, {"error": "x" * at + " @"}) for at in (130, 180, 280)},
     **{f"escaped echo cut at {at}": echo(400, {"error": "x" * at + " @"}, escaped) for at in (0, 180, 280)},
     "URL-encoded echo": echo(400, {"error": "refused @"}, lambda text: quote(text, safe="")),
+    "echo in a nested error": echo(200, {"ResponseMetadata": {"Error": {"Code": "@", "Message": "@"}}}),
+    "echo as a message": echo(200, {"results": [], "message": "@"}),
+    "echo as a key": echo(200, {"@": 1}),
     "echo in a page": echo(502, "<title>@</title><p>@</p>"),
     "echo in broken JSON": echo(200, '{"results": [@'),
     "echo as an engine's failure": echo(200, {"results": [], "unresponsive_engines": [["a", "@"]]}),
@@ -66,7 +74,8 @@ PATHS = {
 }
 PLANTINGS = {
     **{
-        name: lambda url, name=name: {"backend": name, "endpoint": url, "apiKeyEnv": "PLANT"} for name in PAID
+        name: lambda url, name=name: {"backend": name, "endpoint": url, "apiKeyEnv": "PLANT"}
+        for name in HOSTED
     },
     "header": lambda url: {"endpoint": url, "headers": {"X-Team": "${PLANT}"}},
     "login": lambda url: {"endpoint": url.replace("//", f"//me:{ENCODED}@")},

@@ -17,6 +17,14 @@ RegisteredName = Literal[
     "bocha",
     "serper",
     "exa",
+    "deepseek",
+    "zhipu",
+    "baidu",
+    "doubao",
+    "anysearch",
+    "keenable",
+    "parallel",
+    "custom",
 ]
 REGISTERED: tuple[RegisteredName, ...] = get_args(RegisteredName)
 

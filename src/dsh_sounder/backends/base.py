@@ -36,6 +36,7 @@ class Backend:
     max_query: int | None = None  # the characters that a query may hold
     paging: bool = False  # it honours `Query.service_page`
     supports: tuple[Option, ...] = ()  # what the service itself is asked to do
+    languages: tuple[str, ...] = ()  # the only ones that it knows, if it has a closed list
     dated: bool = True  # its results may carry dates, so that a limit on dates can be enforced on them
     former_endpoints: tuple[str, ...] = ()  # earlier default addresses, whose calls still count
     # The URL to call for a configured address. By default, a bare origin gets the path of `endpoint`.
@@ -56,7 +57,7 @@ class Backend:
         if any(getattr(query, option) and option not in self.supports for option in dates):
             partly = say("services.dates_partly_met", service=name)
             notes.append(partly if self.dated else say("services.dates_unmet", service=name))
-        if query.language and "language" not in self.supports and not _speaks_for_itself(query):
+        if query.language and not self._meets_language(query):
             notes.append(say("services.language_unmet", service=name, language=query.language))
         if query.category and query.category not in self.supports:
             notes.append(say("services.category_unmet", service=name, category=query.category))
@@ -64,7 +65,10 @@ class Backend:
             notes.append(say("services.safe_search_unmet", service=name))
         return tuple(notes)
 
+    def knows(self, language: str) -> bool:
+        return "language" in self.supports and (language in self.languages or not self.languages)
 
-def _speaks_for_itself(query: Query) -> bool:
-    """No language is asked for, or only the one that the query's script already shows."""
-    return (query.language or "").partition("-")[0] in ("all", "auto", language_by_script(query.terms))
+    def _meets_language(self, query: Query) -> bool:
+        """Any service meets a language that the query's script already shows."""
+        language = (query.language or "").partition("-")[0]
+        return self.knows(language) or language in ("all", "auto", language_by_script(query.terms))

@@ -3,26 +3,32 @@
 from xml.etree import ElementTree
 
 from dsh_sounder.backends.base import Backend
-from dsh_sounder.backends.connection import Connection
-from dsh_sounder.backends.http_errors import TRY_LATER, check
-from dsh_sounder.backends.query_limits import locale_of, with_operators
+from dsh_sounder.backends.connection import Connection, redirected
+from dsh_sounder.backends.http_errors import TRY_LATER, keyless_error, kind_of, refusal_in
+from dsh_sounder.backends.locales import locale_of
+from dsh_sounder.backends.query_limits import Fitted, Syntax, fit
 from dsh_sounder.errors import Unavailable
+from dsh_sounder.messages import say
 from dsh_sounder.models import Hit, Query, Reply
 from dsh_sounder.text.cleaning import one_line
 
 # Each redirects to the other, depending on where the caller is.
 _HOSTS = ("cn.bing.com", "www.bing.com")
-_UNFILTERED = "Bing's feed cannot filter by date, so these results may be older than `timeRange`."
+_MAX_QUERY = 400
 
 
-def request(query: Query) -> dict[str, str]:
-    locale = locale_of(query.language, query.terms)
+def fitted(query: Query) -> Fitted:
+    return fit(query, Syntax(operators=True), _MAX_QUERY, None)
+
+
+def request(fitted: Fitted) -> dict[str, str]:
+    locale = locale_of(fitted.query)
     params = {
         "format": "rss",
-        "q": with_operators(query, max_chars=400),
-        "mkt": "-".join(locale) if locale.region else "",
+        "q": fitted.text,
+        "mkt": locale.tag if locale.region else "",
         "setlang": locale.google_code,
-        "adlt": {0: "off", 1: "moderate", 2: "strict", None: ""}[query.safe_search],
+        "adlt": {0: "off", 1: "moderate", 2: "strict", None: ""}[fitted.query.safe_search],
     }
     return {name: value for name, value in params.items() if value}
 
@@ -36,7 +42,7 @@ def read(feed: str) -> tuple[Hit, ...]:
     )
     if found := tuple(hits):
         return found
-    raise Unavailable("sent an empty feed, which may also mean that it blocks this network", TRY_LATER)
+    raise Unavailable(say("services.empty_feed"), TRY_LATER)
 
 
 def _channel(feed: str) -> ElementTree.Element:
@@ -47,20 +53,32 @@ def _channel(feed: str) -> ElementTree.Element:
     except ElementTree.ParseError:
         channel = None
     if channel is None:
-        raise Unavailable("sent something other than a feed, perhaps a CAPTCHA page", TRY_LATER)
+        raise Unavailable(say("services.not_a_feed"), TRY_LATER)
     return channel
 
 
 async def search(query: Query, connection: Connection) -> Reply:
+    asked = fitted(query)
     known = connection.memory.get("host")
     url = connection.endpoint.copy_with(host=known) if known in _HOSTS else connection.endpoint
-    response = await connection.send("GET", url, params=request(query))
+    response = await connection.send("GET", url, params=request(asked))
     if (target := response.location) and target.host in _HOSTS and target.host != url.host:
         # Only the host is taken, since the redirect may lose the path or `format`.
         connection.memory["host"] = target.host
-        response = await connection.send("GET", url.copy_with(host=target.host), params=request(query))
-    check(response, None, lambda _: None, paid=False)
-    return Reply(read(response.text), notes=(_UNFILTERED,) if query.time_range else ())
+        response = await connection.send("GET", url.copy_with(host=target.host), params=request(asked))
+    if target := response.location:
+        raise Unavailable(redirected(target).problem, TRY_LATER)
+    if refusal := refusal_in(response, None):
+        raise keyless_error(kind_of(refusal), refusal)
+    return Reply(read(response.text), notes=asked.notes)
 
 
-BACKEND = Backend("Bing", f"https://{_HOSTS[0]}/search", search)
+BACKEND = Backend(
+    "Bing",
+    f"https://{_HOSTS[0]}/search",
+    search,
+    label_zh="必应",
+    max_query=_MAX_QUERY,
+    supports=("sites", "filetype", "language", "safe_search"),
+    dated=False,
+)

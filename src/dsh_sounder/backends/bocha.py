@@ -1,52 +1,47 @@
-"""Bocha (博查): https://open.bochaai.com. It has no language or safe search option."""
+"""Bocha (博查): https://open.bochaai.com"""
 
-from dsh_sounder.backends.base import Backend
-from dsh_sounder.backends.connection import Connection
-from dsh_sounder.backends.http_errors import Refusal
-from dsh_sounder.backends.json_api import Json, call, hits_at, joined
-from dsh_sounder.backends.query_limits import with_site_lists
-from dsh_sounder.errors import BackendError, OutOfCredit
-from dsh_sounder.models import Hit, Query, Reply
-from dsh_sounder.text.cleaning import as_text, iso_date
+from dsh_sounder.backends.dates import BEIJING
+from dsh_sounder.backends.json_api import Fields, JsonBackend
+from dsh_sounder.backends.paths import Json, text_at
+from dsh_sounder.backends.query_limits import Fitted, Syntax
+from dsh_sounder.errors import OutOfCredit
+from dsh_sounder.models import Hit
 
 
-def request(query: Query) -> Json:
-    scoped = with_site_lists(query, max_chars=2000, max_sites=100)
+def request(fitted: Fitted) -> Json:
+    query = fitted.query
+    recent = query.time_range and f"one{query.time_range.title()}"
     return {
-        "query": scoped.text,
-        "count": min(query.count, 50),
+        "query": fitted.text,
+        "count": fitted.count,
         "summary": True,
-        "include": "|".join(scoped.sites),
-        "exclude": "|".join(scoped.excluded_sites),
-        "freshness": query.time_range and f"one{query.time_range.title()}",
+        "include": "|".join(fitted.sites),
+        "exclude": "|".join(fitted.excluded_sites),
+        "freshness": fitted.period.joined("..") if query.after or query.before else recent,
     }
 
 
-def read(reply: Json) -> Reply:
-    return Reply(hits_at(reply, "data.webPages.value", _hit, envelope="code"))
+class Bocha(JsonBackend):
+    def hit(self, item: Json) -> Hit:
+        """Despite its name and its Z, `dateLastCrawled` is the time of publication, in Beijing time."""
+        crawled = text_at(item, "dateLastCrawled").removesuffix("Z")
+        return super().hit(item | {"datePublished": item.get("datePublished") or crawled})
 
 
-def _hit(item: Json) -> Hit:
-    # Despite its name and its Z, this is the time of publication, in Beijing time.
-    crawled = as_text(item.get("dateLastCrawled")).replace("Z", "+08:00")
-    return Hit(
-        as_text(item.get("url")),
-        as_text(item.get("name")),
-        joined([item.get("snippet"), item.get("summary")]),
-        iso_date(item.get("datePublished")) or iso_date(crawled),
-    )
-
-
-def classify(refusal: Refusal) -> type[BackendError] | None:
-    return OutOfCredit if refusal.status == 403 else None
-
-
-async def search(query: Query, connection: Connection) -> Reply:
-    return read(
-        await call(
-            connection, "POST", {"Authorization": f"Bearer {connection.key}"}, request(query), classify
-        )
-    )
-
-
-BACKEND = Backend("Bocha", "https://api.bochaai.com/v1/web-search", search, "BOCHA_API_KEY", paid=True)
+BACKEND = Bocha(
+    "Bocha",
+    "https://api.bocha.cn/v1/web-search",
+    "BOCHA_API_KEY",
+    label_zh="博查",
+    paid=True,
+    key_url="https://open.bochaai.com",
+    max_results=50,
+    supports=("sites", "time_range", "after", "before"),
+    former_endpoints=("https://api.bochaai.com/v1/web-search",),
+    request=request,
+    syntax=Syntax(max_sites=100, max_excluded=20),
+    results="data.webPages.value",
+    envelope="code",
+    fields=Fields(title="name", snippet=("snippet", "summary"), date="datePublished", zone=BEIJING),
+    refusals={403: OutOfCredit},
+)

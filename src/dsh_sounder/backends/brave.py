@@ -1,76 +1,114 @@
-"""Brave's Web Search API: https://api-dashboard.search.brave.com/documentation"""
+"""Brave's Web and News Search APIs: https://api-dashboard.search.brave.com/documentation"""
 
-from dsh_sounder.backends.base import Backend
+from msgspec.structs import replace
+
 from dsh_sounder.backends.connection import Connection
-from dsh_sounder.backends.http_errors import Refusal
-from dsh_sounder.backends.json_api import Json, as_list, as_object, call, hits_at, joined, readable
-from dsh_sounder.backends.query_limits import Locale, locale_of, with_operators
-from dsh_sounder.errors import BackendError, BadKey, OutOfCredit
+from dsh_sounder.backends.json_api import Fields, JsonBackend
+from dsh_sounder.backends.locales import Locale, locale_of
+from dsh_sounder.backends.paths import Json, at, text_at
+from dsh_sounder.backends.query_limits import Fitted, Syntax
+from dsh_sounder.errors import BadKey, BadRequest, OutOfCredit
+from dsh_sounder.messages import say
 from dsh_sounder.models import Hit, Query, Reply
-from dsh_sounder.text.cleaning import as_text, iso_date, without_highlights
+from dsh_sounder.text.cleaning import without_highlights
 
 # Both are closed lists: any other value fails the whole search.
 _LANGUAGES = (
-    "ar bg bn ca cs da de en en-gb es et eu fi fr gl gu he hi hr hu is it jp kn ko lt lv ml mr ms nb nl pa "
-    "pl pt-br pt-pt ro ru sk sl sr sv ta te th tr uk vi zh-hans zh-hant"
+    "ar bg bn ca cs da de en es et eu fi fr gl gu he hi hr hu is it ja kn ko lt lv ml mr ms nb nl no pa "
+    "pl pt ro ru sk sl sr sv ta te th tr uk vi zh"
 )
 _COUNTRIES = (
     "AR AT AU BE BR CA CH CL CN DE DK ES FI FR GB HK ID IN IT JP KR MX MY NL NO NZ PH PL PT RU SA SE TR TW "
     "US ZA"
 )
-_ERROR_CODES = {
-    "SUBSCRIPTION_TOKEN_INVALID": BadKey,
-    "SUBSCRIPTION_NOT_FOUND": BadKey,
-    "QUOTA_LIMITED": OutOfCredit,
-    "USAGE_LIMIT_EXCEEDED": OutOfCredit,
-}
+_SPELLED = {"en-GB": "en-gb", "pt-PT": "pt-pt", "pt": "pt-br", "ja": "jp", "no": "nb", "zh": "zh-hans"}
+_LAST_PAGE = 10
 
 
-def request(query: Query) -> Json:
-    locale = locale_of(query.language, query.terms)
+def request(fitted: Fitted) -> Json:
+    query, locale = fitted.query, locale_of(fitted.query)
+    recent = query.time_range and f"p{query.time_range[0]}"
     return {
-        "q": with_operators(query, max_chars=400, max_words=50),
-        "count": min(query.count, 20),
-        "text_decorations": "false",
+        "q": fitted.text,
+        "count": fitted.count,
+        "offset": query.service_page - 1 or None,
+        "text_decorations": None if query.category == "news" else "false",
         "extra_snippets": "true",
         "search_lang": _search_language(locale),
         "country": locale.region if locale.region in _COUNTRIES.split() else None,
-        "freshness": query.time_range and f"p{query.time_range[0]}",
+        "freshness": fitted.period.joined("to") if query.after or query.before else recent,
         "safesearch": {0: "off", 1: "moderate", 2: "strict", None: None}[query.safe_search],
     }
 
 
 def _search_language(locale: Locale) -> str | None:
-    spelled = {"zh": "zh-hant" if locale.traditional else "zh-hans", "ja": "jp", "no": "nb", "pt": "pt-br"}
-    choices = "-".join(locale).lower(), spelled.get(locale.language, locale.language)
-    return next((choice for choice in choices if choice in _LANGUAGES.split()), None)
-
-
-def read(reply: Json) -> Reply:
-    hits = hits_at(reply, "web.results", _hit, envelope="query" if "query" in reply else "type")
-    for section in ("infobox", "news", "discussions"):
-        hits += readable(as_object(reply.get(section)).get("results"), _hit)
-    return Reply(hits)
-
-
-def _hit(item: Json) -> Hit:
-    # These two are HTML, while the further excerpts are plain text.
-    title, description = (without_highlights(as_text(item.get(name))) for name in ("title", "description"))
-    snippet = joined([description, item.get("long_desc"), *as_list(item.get("extra_snippets"))])
-    return Hit(as_text(item.get("url")), title, snippet, iso_date(item.get("page_age")))
-
-
-def classify(refusal: Refusal) -> type[BackendError] | None:
-    """A 422 is a bad key or a bad parameter, and a 429 lasts a second or a month: only the code tells."""
-    return _ERROR_CODES.get(refusal.code)
-
-
-async def search(query: Query, connection: Connection) -> Reply:
-    return read(
-        await call(connection, "GET", {"X-Subscription-Token": connection.key}, request(query), classify)
+    if locale.language not in _LANGUAGES.split():
+        return None
+    return (
+        "zh-hant"
+        if locale.traditional
+        else _SPELLED.get(locale.tag) or _SPELLED.get(locale.language, locale.language)
     )
 
 
-BACKEND = Backend(
-    "Brave", "https://api.search.brave.com/res/v1/web/search", search, "BRAVE_API_KEY", paid=True
+class Brave(JsonBackend):
+    def path(self, query: Query, *, keyed: bool) -> str | None:
+        return "/res/v1/news/search" if query.category == "news" else None
+
+    async def exchange(self, fitted: Fitted, connection: Connection) -> Reply:
+        """Its list of languages changes, so a language that it refuses is left out, once."""
+        if fitted.query.service_page > _LAST_PAGE:
+            return Reply(notes=(say("services.last_page", service=self.title, pages=_LAST_PAGE),))
+        fields = self.request(fitted)
+        body, refusal = await self.send(connection, fitted.query, fields)
+        invalid = refusal and self.classify(refusal) is BadRequest and refusal.field in ("", "search_lang")
+        if not (invalid and fields["search_lang"]):
+            return self.outcome(body, refusal, connection)
+        body, refusal = await self.send(connection, fitted.query, fields | {"search_lang": None})
+        note = say("services.language_unmet", service=self.title, language=locale_of(fitted.query).language)
+        return replace(self.outcome(body, refusal, connection), notes=(note,))
+
+    def hits(self, body: object) -> tuple[Hit, ...]:
+        if at(body, "type") == "news":
+            return self.readable(self.items(body, "results"))
+        sections = (self.readable(at(body, f"{name}.results")) for name in ("infobox", "news", "discussions"))
+        return sum(sections, super().hits(body))
+
+    def hit(self, item: Json) -> Hit:
+        """The title and the description are HTML, while the further excerpts are plain text."""
+        return super().hit(
+            item | {name: without_highlights(text_at(item, name)) for name in ("title", "description")}
+        )
+
+
+BACKEND = Brave(
+    "Brave",
+    "https://api.search.brave.com/res/v1/web/search",
+    "BRAVE_API_KEY",
+    paid=True,
+    key_url="https://api-dashboard.search.brave.com",
+    max_results=20,
+    max_query=400,
+    paging=True,
+    supports=("sites", "filetype", "time_range", "after", "before", "language", "safe_search", "news"),
+    languages=tuple(_LANGUAGES.split()),
+    request=request,
+    method="GET",
+    key_header=("X-Subscription-Token", ""),
+    syntax=Syntax(operators=True, max_words=50),
+    results="web.results",
+    envelope="query",
+    fields=Fields(
+        snippet=("description", "long_desc", "extra_snippets"),
+        date="page_age",
+        facts={"Version": "software.version"},
+    ),
+    correction=("query.altered",),
+    # A 422 is a bad key or a bad parameter, and a 429 lasts a second or a month: only the code tells.
+    refusals={
+        "SUBSCRIPTION_TOKEN_INVALID": BadKey,
+        "SUBSCRIPTION_NOT_FOUND": BadKey,
+        "QUOTA_LIMITED": OutOfCredit,
+        "USAGE_LIMIT_EXCEEDED": OutOfCredit,
+    },
 )

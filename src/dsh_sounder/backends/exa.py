@@ -1,45 +1,48 @@
-"""Exa: https://exa.ai/docs/reference/search. It has no language option."""
+"""Exa: https://exa.ai/docs/reference/search"""
 
-from datetime import UTC, datetime, timedelta
-
-from dsh_sounder.backends.base import Backend
-from dsh_sounder.backends.connection import Connection
-from dsh_sounder.backends.json_api import Json, as_list, call, hits_at, joined
-from dsh_sounder.backends.query_limits import with_site_lists
-from dsh_sounder.models import Hit, Query, Reply
-from dsh_sounder.text.cleaning import as_text, iso_date
-
-_DAYS = {"day": 1, "week": 7, "month": 31, "year": 365}
+from dsh_sounder.backends.http_errors import Refusal
+from dsh_sounder.backends.json_api import Fields, JsonBackend
+from dsh_sounder.backends.paths import Json
+from dsh_sounder.backends.query_limits import Fitted, Syntax
+from dsh_sounder.errors import BackendError, BadRequest
+from dsh_sounder.messages import say
 
 
-def request(query: Query) -> Json:
-    scoped = with_site_lists(query, max_chars=2000, max_sites=300)
-    since = datetime.now(UTC) - timedelta(_DAYS[query.time_range]) if query.time_range else None
+def request(fitted: Fitted) -> Json:
+    query, (first, last) = fitted.query, fitted.period
     return {
-        "query": scoped.text,
+        "query": fitted.text,
         "type": "auto",
-        "numResults": min(query.count, 10),  # each further result is billed
+        "numResults": fitted.count,
         "contents": {"highlights": True},
-        "includeDomains": scoped.sites,
-        "excludeDomains": None if scoped.sites else scoped.excluded_sites,  # it takes one list or the other
-        "startPublishedDate": since and since.strftime("%Y-%m-%dT%H:%M:%S.000Z"),
+        "category": {"news": "news", "science": "publication"}.get(query.category or ""),
+        "includeDomains": fitted.sites,
+        "excludeDomains": None if fitted.sites else fitted.excluded_sites,  # it takes one list or the other
+        "startPublishedDate": first and f"{first}T00:00:00.000Z",
+        "endPublishedDate": last and f"{last}T23:59:59.999Z",
         "moderation": True if query.safe_search else None,
     }
 
 
-def read(reply: Json) -> Reply:
-    return Reply(hits_at(reply, "results", _hit, envelope="requestId"))
+class Exa(JsonBackend):
+    def refused(self, refusal: Refusal, *, keyless: bool) -> BackendError:
+        """Its 403 is for a feature outside the plan, or for moderated content. A bad key is a 401."""
+        if refusal.status == 403 and refusal.from_api:
+            return BadRequest(say("services.forbidden", said=refusal.said), say("services.forbidden_fix"))
+        return super().refused(refusal, keyless=keyless)
 
 
-def _hit(item: Json) -> Hit:
-    snippet = joined(as_list(item.get("highlights")))
-    return Hit(
-        as_text(item.get("url")), as_text(item.get("title")), snippet, iso_date(item.get("publishedDate"))
-    )
-
-
-async def search(query: Query, connection: Connection) -> Reply:
-    return read(await call(connection, "POST", {"x-api-key": connection.key}, request(query)))
-
-
-BACKEND = Backend("Exa", "https://api.exa.ai/search", search, "EXA_API_KEY", paid=True)
+BACKEND = Exa(
+    "Exa",
+    "https://api.exa.ai/search",
+    "EXA_API_KEY",
+    paid=True,
+    key_url="https://dashboard.exa.ai/api-keys",
+    max_results=10,  # each further result is billed
+    supports=("sites", "time_range", "after", "before", "safe_search", "news", "science"),
+    request=request,
+    key_header=("x-api-key", ""),
+    syntax=Syntax(max_sites=300, max_excluded=20),
+    envelope="requestId",
+    fields=Fields(snippet=("highlights",), date="publishedDate", facts={"Authors": "author"}),
+)

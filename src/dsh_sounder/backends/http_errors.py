@@ -2,94 +2,117 @@
 
 import re
 import string
-from collections.abc import Callable
-from typing import Any, NamedTuple
+import time
+from typing import NamedTuple
 
-from dsh_sounder.backends.connection import redirected
+from dsh_sounder.backends.paths import as_object, at, text_at
 from dsh_sounder.errors import BackendError, BadKey, BadRequest, OutOfCredit, RateLimited, Unavailable
+from dsh_sounder.messages import say
 from dsh_sounder.net.http import Response
 from dsh_sounder.net.retry_after import as_seconds, retry_after
-from dsh_sounder.text.cleaning import as_text, one_line
+from dsh_sounder.text.cleaning import one_line
 
-TRY_LATER = "Try again later."  # a keyless source has no settings to mend
+TRY_LATER = say("services.try_later")  # a keyless service has no settings to mend
 
 _MAX_DETAIL = 300
 _USUAL_WAIT = 1.0
+_USUAL_KEYLESS_WAIT = 60.0  # a guest that is turned away should not knock every second
+_LONGEST_WAIT = 366 * 86400.0
 _TOKEN_CHARACTERS = string.ascii_letters + string.digits + string.punctuation
 _BY_STATUS = {400: BadRequest, 401: BadKey, 402: OutOfCredit, 403: BadKey, 422: BadRequest, 429: RateLimited}
-_WORDING = {
-    BadKey: ("refused the key", "Save it again, or make a new one."),
-    OutOfCredit: ("has no credit left for this key", "Add credit, or list another key in `apiKeyEnv`."),
-    RateLimited: ("is limiting requests", "Try again shortly, or space them out with `requestsPerSecond`."),
-    BadRequest: (
-        "rejected the request",
-        "Try plainer words, without quotes or operators, and check `language` and `safeSearch`.",
-    ),
-    Unavailable: ("failed", "Try again later. If it lasts, check `endpoint` and `proxy`."),
-}
+_ALL_IS_WELL = (
+    "",
+    "0",
+    "200",
+    "none",
+    "false",
+    "ok",
+    "success",
+    "successful",
+    "成功",
+    "请求成功",
+    "[]",
+    "{}",
+)
 
 
 class Refusal(NamedTuple):
     status: int  # the one in the body, where a 200 carries an error
     code: str = ""
     detail: str = ""
+    field: str = ""  # the parameter that was refused, where the service names it
     wait: float | None = None
+    from_api: bool = True  # its body is JSON, so it is not a firewall's
+
+    @property
+    def said(self) -> str:
+        """The status and the service's words. Never cut inside a token, or an echoed key would go unseen."""
+        text = one_line(self.detail or self.code).rstrip(".")
+        if len(text) > _MAX_DETAIL:
+            text = text[:_MAX_DETAIL].rstrip(_TOKEN_CHARACTERS) + "…"
+        return f"HTTP {self.status}: {text}" if text else f"HTTP {self.status}"
 
 
-# A service's own rules. None leaves the choice to the HTTP status.
-Classify = Callable[[Refusal], type[BackendError] | None]
+def says_something(value: object) -> bool:
+    """Whether a code or a message is more than a way to say that all is well."""
+    return str(value).strip(" .!").lower() not in _ALL_IS_WELL
 
 
-def check(response: Response, body: dict[str, Any] | None, classify: Classify, *, paid: bool) -> None:
-    """Raises unless the reply is a success. `body` is its JSON object, if it has one."""
-    if target := response.location:
-        error = redirected(target)
-        raise error if paid else Unavailable(error.problem, TRY_LATER)
-    if not (refusal := _read(response, body or {})):
-        return
-    kind = classify(refusal) or _BY_STATUS.get(refusal.status, Unavailable)
-    # A 403 that is not the API's own comes from a firewall, and says nothing about the key.
-    blocked = refusal.status == 403 and body is None
-    if blocked or (not paid and kind in (BadKey, OutOfCredit)):
-        kind = Unavailable
-    problem, fix = _WORDING[kind]
-    said = f": {_bounded(refusal.detail)}" if refusal.detail else ""
-    wait = _USUAL_WAIT if paid and refusal.wait is None else refusal.wait
-    raise kind(
-        f"{problem} (HTTP {refusal.status}{said})",
-        fix if paid else TRY_LATER,
-        retry_after=wait if kind is RateLimited else None,
-    )
-
-
-def _read(response: Response, body: dict[str, Any]) -> Refusal | None:
-    error = body.get("error") or body.get("detail")
-    inner_status = str(body.get("code") or body.get("statusCode") or 200)
+def refusal_in(response: Response, body: object, error_path: str = "") -> Refusal | None:
+    """None for a success. Besides the usual places, an error is looked for at `error_path`."""
+    top = as_object(body)
+    errors = (at(top, path) for path in (error_path, "error", "detail") if path)
+    error = next(filter(says_something, errors), None)
+    inner_status = top.get("code") or top.get("statusCode")
     status = response.status
-    if status == 200 and re.fullmatch("[45][0-9][0-9]", inner_status):
-        status = int(inner_status)
-    if status == 200 and inner_status == "200" and not error:
+    if status == 200 and re.fullmatch("[45][0-9][0-9]", str(inner_status)):
+        status = int(str(inner_status))
+    if status == 200 and error is None and (error_path or not says_something(inner_status)):
         return None
-    fields = error if isinstance(error, dict) else {**body, "error": error}
-    texts = (as_text(fields.get(name)) for name in ("error", "detail", "message", "msg"))
+    # A list is how FastAPI, and so Tavily, reports invalid fields. Brave has such a list in `meta`.
+    invalid = at(error, "0" if isinstance(error, list) else "meta.errors.0")
+    field = text_at(invalid, "loc.1", "loc.0")
+    given = error if isinstance(error, dict) else {**top, "error": error, "detail": None}
+    fields = {name.lower(): value for name, value in given.items()}
+    words = text_at(fields, "detail", "message", "msg", "errmsg", "error", "error.message")
+    code = fields.get("code") or fields.get("coden") or (error if isinstance(error, int) else "")
     wait = as_seconds(fields.get("retry_after_seconds"))
     return Refusal(
         status,
-        as_text(fields.get("code")),
-        " ".join([next(filter(None, texts), ""), *_invalid_fields(fields.get("meta"))]).strip(),
+        str(code) if isinstance(code, str | int) else "",
+        f"{words} {field}: {text_at(invalid, 'msg')}".strip() if field else words,
+        field,
         retry_after(response.headers) if wait is None else wait,
+        from_api=body is not None,
     )
 
 
-def _invalid_fields(meta: object) -> list[str]:
-    """Brave says only "unable to validate", and lists the culprits apart."""
-    match meta:
-        case {"errors": [{"loc": [*_, str(name)], "msg": str(problem)}, *_]}:
-            return [f"{name}: {problem}"]
-    return []
+def kind_of(refusal: Refusal) -> type[BackendError]:
+    return _BY_STATUS.get(refusal.status, Unavailable)
 
 
-def _bounded(detail: str) -> str:
-    """Never cut inside a token: half of an echoed key would not be recognised as a secret."""
-    text = one_line(detail).rstrip(".")
-    return text if len(text) <= _MAX_DETAIL else text[:_MAX_DETAIL].rstrip(_TOKEN_CHARACTERS) + "…"
+def keyed_error(kind: type[BackendError], refusal: Refusal) -> BackendError:
+    said = refusal.said
+    if kind is RateLimited:
+        wait = _USUAL_WAIT if refusal.wait is None else refusal.wait
+        return RateLimited(say("services.limited", said=said), say("services.limited_fix"), retry_after=wait)
+    if kind is BadKey:
+        return BadKey(say("services.bad_key", said=said), say("services.bad_key_fix"))
+    if kind is OutOfCredit:
+        return OutOfCredit(say("services.no_credit", said=said), say("services.no_credit_fix"))
+    if kind is BadRequest:
+        return BadRequest(say("services.rejected", said=said), say("services.rejected_fix"))
+    return Unavailable(say("services.failed", said=said), say("services.failed_fix"))
+
+
+def keyless_error(kind: type[BackendError], refusal: Refusal, key_url: str | None = None) -> BackendError:
+    """With no key sent, there is no key to blame: a refusal is the allowance or an outage."""
+    if kind is BadRequest:
+        return keyed_error(kind, refusal)
+    if kind not in (RateLimited, OutOfCredit):
+        return Unavailable(say("services.failed", said=refusal.said), TRY_LATER)
+    wait = min(_USUAL_KEYLESS_WAIT if refusal.wait is None else refusal.wait, _LONGEST_WAIT)
+    until = time.strftime("%Y-%m-%d %H:%M", time.localtime(time.time() + wait))
+    problem = say("services.allowance", until=until, said=refusal.said)
+    fix = say("services.allowance_fix", address=key_url) if key_url else TRY_LATER
+    return RateLimited(problem, fix, retry_after=wait)

@@ -1,85 +1,225 @@
-"""What the JSON services share: the call, and a reading that never takes a failure for "nothing found"."""
+"""A JSON search service built from data: its request, and the paths to its results and errors.
 
-from collections.abc import Callable, Iterable, Mapping
+A service with a quirk overrides one method. No reading here takes a failure for "nothing found".
+"""
+
+import json
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import tzinfo
 from typing import Any
 
-from dsh_sounder.backends.connection import Connection
-from dsh_sounder.backends.http_errors import Classify, check
-from dsh_sounder.errors import Unavailable
-from dsh_sounder.models import Hit
-from dsh_sounder.text.cleaning import as_text, one_line
+import httpx2
+from msgspec.structs import replace
 
-Json = dict[str, Any]
+from dsh_sounder.backends import addresses, http_errors
+from dsh_sounder.backends.base import Backend
+from dsh_sounder.backends.connection import Connection, redirected
+from dsh_sounder.backends.dates import published
+from dsh_sounder.backends.http_errors import TRY_LATER, Refusal
+from dsh_sounder.backends.paths import Json, as_list, as_object, at, text_at, texts_at
+from dsh_sounder.backends.query_limits import Fitted, Syntax, fit
+from dsh_sounder.backends.template import Template
+from dsh_sounder.errors import BackendError, Unavailable
+from dsh_sounder.messages import Message, joined, say
+from dsh_sounder.models import Hit, Query, Reply
+from dsh_sounder.net.http import Response
+from dsh_sounder.text.cleaning import one_line, shorten
 
-
-async def call(
-    connection: Connection,
-    method: str,
-    headers: Mapping[str, str],
-    fields: Json,
-    classify: Classify = lambda _: None,
-) -> Json:
-    """Fields that are None or empty are left out, because several services refuse them."""
-    sent = {name: value for name, value in fields.items() if value not in (None, "", [])}
-    params, body = (sent, None) if method == "GET" else (None, sent)
-    headers = {"Accept": "application/json", **headers}
-    response = await connection.send(method, params=params, body=body, headers=headers)
-    reply = response.json()
-    check(response, reply, classify, paid=bool(connection.key))
-    if reply is None:
-        raise _unreadable("a web page" if response.text.lstrip().startswith("<") else "broken JSON")
-    return reply
+_MAX_EXCERPT = 4000
 
 
-def hits_at(reply: Json, path: str, read_hit: Callable[[Json], Hit], *, envelope: str) -> tuple[Hit, ...]:
-    """The results under a dotted `path`. A malformed one is dropped alone.
+@dataclass(frozen=True)
+class Fields:
+    """The paths within one result."""
 
-    Services leave the list out when it is empty. `envelope` is a key that such a reply still has.
-    """
-    names = path.split(".")
-    if reply and names[0] not in reply and envelope not in reply:
-        raise _unreadable("JSON of another shape")
-    found: Any = reply
-    for name in names:
-        if not isinstance(found, dict):
-            raise _unreadable("JSON of another shape")
-        if (found := found.get(name)) is None:
-            if reply.get("message"):
-                raise _unreadable("a message")
-            return ()
-    if not isinstance(found, list):
-        raise _unreadable("JSON of another shape")
-    hits = readable(found, read_hit)
-    if found and not hits:
-        raise _unreadable("a list without links")
-    return hits
+    url: str = "url"
+    title: str = "title"
+    snippet: tuple[str, ...] = ("snippet",)  # all are joined
+    date: str = "date"
+    facts: Mapping[str, str] = field(default_factory=dict)  # by their label, such as DOI
+    zone: tzinfo | None = None  # the one that its dates go by
 
 
-def readable(items: object, read_hit: Callable[[Json], Hit]) -> tuple[Hit, ...]:
-    hits = (read_hit(item) for item in as_list(items) if isinstance(item, dict))
-    return tuple(hit for hit in hits if hit.url)
+@dataclass(frozen=True, kw_only=True)
+class JsonBackend(Backend):
+    search: Callable[[Query, Connection], Awaitable[Reply]] = field(init=False, repr=False, compare=False)
+
+    request: Callable[[Fitted], Json]  # a `Template` also declares `supports` and `paging`
+    method: str = "POST"
+    key_header: tuple[str, str] | None = ("Authorization", "Bearer ")  # its name, and the key's prefix
+    headers: Mapping[str, str] = field(default_factory=dict)
+    syntax: Syntax = field(default_factory=Syntax)
+
+    results: str = "results"
+    envelope: str = ""  # a key that a reply still has when the service leaves out an empty list
+    fields: Fields = field(default_factory=Fields)
+    answer: tuple[str, ...] = ()
+    correction: tuple[str, ...] = ()
+    error: str = ""  # where it nests its errors, if not in `error`, `detail` or `code`
+    # What its own codes (strings) and HTTP statuses (numbers) mean, where that is not the usual.
+    refusals: Mapping[str | int, type[BackendError]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        derived: Json = {"search": self.ask}
+        if isinstance(self.request, Template):
+            derived |= {
+                "supports": tuple(dict.fromkeys((*self.supports, *self.request.supports))),
+                "paging": bool(self.request.names & {"page", "offset"}),
+            }
+        vars(self).update(derived)  # the dataclass is frozen
+
+    def fitted(self, query: Query) -> Fitted:
+        return fit(query, self.syntax, self.max_query, self.max_results)
+
+    async def ask(self, query: Query, connection: Connection) -> Reply:
+        fitted = self.fitted(query)
+        reply = await self.exchange(fitted, connection)
+        return replace(reply, notes=(*fitted.notes, *reply.notes))
+
+    async def exchange(self, fitted: Fitted, connection: Connection) -> Reply:
+        body, refusal = await self.send(connection, fitted.query, self.request(fitted))
+        return self.outcome(body, refusal, connection)
+
+    def outcome(self, body: object, refusal: Refusal | None, connection: Connection) -> Reply:
+        if refusal:
+            raise self.refused(refusal, keyless=self.key_optional and not connection.key)
+        return self.read(body)
+
+    # The request
+
+    def path(self, query: Query, *, keyed: bool) -> str | None:
+        """The API's path for this search, where that is not the usual one."""
+        return None
+
+    def addresses(self, connection: Connection, query: Query) -> list[httpx2.URL]:
+        usual = httpx2.URL(self.endpoint).path
+        path = self.path(query, keyed=bool(connection.key)) or usual
+        found = addresses.candidates(connection.endpoint, usual, path)
+        return sorted(found, key=lambda url: url.path != connection.memory.get("path"))
+
+    async def send(self, connection: Connection, query: Query, fields: Json) -> tuple[object, Refusal | None]:
+        """The reply's JSON, and the refusal if it is one. Which address served it is remembered."""
+        sent = _without_blanks(fields)
+        params, payload = (sent, None) if self.method == "GET" else (None, sent)
+        headers = {"Accept": "application/json", **self.headers}
+        if connection.key and self.key_header:
+            headers[self.key_header[0]] = self.key_header[1] + connection.key
+        urls = self.addresses(connection, query)
+        for url in urls:
+            response = await connection.send(self.method, url, params=params, body=payload, headers=headers)
+            if response.status not in (404, 405):
+                break
+        if target := response.location:
+            error = redirected(target)
+            raise Unavailable(error.problem, TRY_LATER) if self.key_optional and not connection.key else error
+        body = self.decode(response)
+        answered = response.status == 200 and as_list(at(body, self.results))
+        refusal = None if answered else http_errors.refusal_in(response, body, self.error)
+        if body is None and not refusal:
+            page = response.text.lstrip().startswith("<")
+            raise self.unreadable(say("services.web_page") if page else say("services.broken_json"))
+        if len(urls) > 1 and not refusal:
+            connection.memory["path"] = url.path
+        return body, refusal
+
+    # The reply
+
+    def decode(self, response: Response) -> object:
+        return parsed(response.text)
+
+    def classify(self, refusal: Refusal) -> type[BackendError]:
+        if refusal.status == 403 and not refusal.from_api:
+            return Unavailable  # a firewall's refusal says nothing about the key
+        own = self.refusals.get(refusal.code) or self.refusals.get(refusal.status)
+        return own or http_errors.kind_of(refusal)
+
+    def refused(self, refusal: Refusal, *, keyless: bool) -> BackendError:
+        kind = self.classify(refusal)
+        if keyless:
+            return http_errors.keyless_error(kind, refusal, self.key_url)
+        return http_errors.keyed_error(kind, refusal)
+
+    def read(self, body: object) -> Reply:
+        hits, answers = self.hits(body), tuple(texts_at(body, *self.answer))
+        message = text_at(body, "message", "msg")
+        # Beside a code for success and a list, a message is only decoration.
+        coded = at(body, "code") is not None and isinstance(at(body, self.results), list)
+        if not (hits or answers or coded) and http_errors.says_something(message):
+            raise self.unreadable(say("services.a_message", said=Refusal(200, detail=message).said))
+        return Reply(hits, answers, correction=text_at(body, *self.correction))
+
+    def hits(self, body: object) -> tuple[Hit, ...]:
+        """A malformed result is dropped alone."""
+        items = self.items(body, self.results)
+        hits = self.readable(items)
+        if items and not hits:
+            raise self.unreadable(say("services.no_links", path=self.fields.url, keys=keys_of(items[0])))
+        return hits
+
+    def items(self, body: object, path: str) -> list[Any]:
+        """The list at `path`. Null is an empty one, and so is one left out of the usual envelope."""
+        found, parent = body, body
+        for name in filter(None, path.split(".")):
+            parent, found = found, at(found, name)
+            if found is None:
+                if isinstance(parent, dict) and (name in parent or self.envelope in as_object(body)):
+                    return []
+                break
+        if not isinstance(found, list):
+            keys = keys_of(found if isinstance(found, dict) else parent)
+            raise self.unreadable(say("services.no_list", path=path or ".", keys=keys))
+        return found
+
+    def readable(self, items: object) -> tuple[Hit, ...]:
+        hits = (self.hit(item) for item in as_list(items) if isinstance(item, dict))
+        return tuple(hit for hit in hits if hit.url)
+
+    def hit(self, item: Json) -> Hit:
+        paths = self.fields
+        facts = ((label, texts_at(item, path)) for label, path in paths.facts.items())
+        return Hit(
+            text_at(item, paths.url),
+            text_at(item, paths.title),
+            one_snippet(texts_at(item, *paths.snippet)),
+            published(at(item, paths.date), paths.zone),
+            facts=" | ".join(f"{label}: {shorten(', '.join(found), 300)}" for label, found in facts if found),
+        )
+
+    def unreadable(self, what: Message) -> Unavailable:
+        return Unavailable(say("services.unreadable", what=what), say("services.unreadable_fix"))
 
 
-def as_list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []
+def parsed(text: str) -> object:
+    """A JSON object or list, or else None."""
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict | list) else None
 
 
-def as_object(value: object) -> Json:
-    return value if isinstance(value, dict) else {}
+def keys_of(value: object) -> Message:
+    """What a reply does have, for whoever must mend a path. Values are never shown."""
+    names = [shorten(one_line(name), 40) for name in list(as_object(value))[:20]]
+    return joined(f"`{name}`" for name in names) if names else say("services.no_keys")
 
 
-def joined(excerpts: Iterable[object]) -> str:
+def one_snippet(excerpts: Iterable[str]) -> str:
     """One snippet from several excerpts of a page, which often repeat each other."""
     kept: list[str] = []
     for excerpt in list(excerpts)[:10]:
-        text = one_line(as_text(excerpt))
+        text = one_line(shorten(excerpt, _MAX_EXCERPT))
         if not any(text.strip(" .…") in earlier for earlier in kept):
             kept = [*(earlier for earlier in kept if earlier.strip(" .…") not in text), text]
     return " … ".join(kept)
 
 
-def _unreadable(what: str) -> Unavailable:
-    return Unavailable(
-        f"sent {what} instead of search results",
-        "Check that `endpoint` is this service's API, and that no proxy or login page stands in the way.",
-    )
+def _without_blanks(value: Any) -> Any:
+    """Several services refuse a field that is null or empty."""
+    if isinstance(value, dict):
+        fields = ((name, _without_blanks(item)) for name, item in value.items())
+        return {name: item for name, item in fields if item not in (None, "", [], {})}
+    if isinstance(value, list):
+        return [item for item in map(_without_blanks, value) if item not in (None, "", [], {})]
+    return value

@@ -42,8 +42,15 @@ def locale_of(query: Query, unset: str = "auto") -> Locale:
     tag: str | None = query.language or unset
     if tag == "auto":
         tag = language_by_script(query.terms)
+        tag = "zh-Hant" if tag == "zh" and _is_traditional(query.terms) else tag
     if not tag or tag == "all":
         return Locale()
     language, *subtags = tag.split("-")
     region = next((subtag for subtag in subtags if len(subtag) == 2), "")
     return Locale(language, region or _USUAL_REGION.get(tag, ""))
+
+
+def _is_traditional(text: str) -> bool:
+    """More of its characters are in Big5, the traditional set, than in GB2312, the simplified one."""
+    han = "".join(re.findall(_SCRIPTS["zh"], text))
+    return len(han.encode("big5", "ignore")) > len(han.encode("gb2312", "ignore"))

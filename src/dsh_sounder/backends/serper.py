@@ -1,63 +1,82 @@
-"""Serper, which relays Google: https://serper.dev"""
+"""Serper, which relays Google, Google News and Google Scholar: https://serper.dev"""
 
-import re
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
-
-from dsh_sounder.backends.base import Backend
-from dsh_sounder.backends.connection import Connection
 from dsh_sounder.backends.http_errors import Refusal
-from dsh_sounder.backends.json_api import Json, as_object, call, hits_at, readable
-from dsh_sounder.backends.query_limits import locale_of, with_operators
+from dsh_sounder.backends.json_api import Fields, JsonBackend
+from dsh_sounder.backends.locales import locale_of
+from dsh_sounder.backends.paths import Json, as_object, at
+from dsh_sounder.backends.query_limits import Fitted, Syntax
 from dsh_sounder.errors import BackendError, OutOfCredit
-from dsh_sounder.models import Hit, Query, Reply
-from dsh_sounder.text.cleaning import as_text
-
-_HOURS = {"min": 0, "分": 0, "hour": 1, "小": 1, "day": 24, "天": 24, "week": 168, "周": 168, "週": 168}
-_AGO = re.compile(rf"(\d{{1,3}}) ?({'|'.join(_HOURS)})\w{{0,4}}(?: ago|前)")
+from dsh_sounder.messages import Message, say
+from dsh_sounder.models import Hit, Query
 
 
-def request(query: Query) -> Json:
-    locale = locale_of(query.language, query.terms)
+def request(fitted: Fitted) -> Json:
+    query, locale, period = fitted.query, locale_of(fitted.query), fitted.period
+    if query.category == "science":
+        dates: Json = {
+            "as_ylo": period.first and period.first.year,
+            "as_yhi": period.last and period.last.year,
+        }
+    elif query.after or query.before:
+        dates = {"tbs": "cdr:1,cd_min:{:%m/%d/%Y},cd_max:{:%m/%d/%Y}".format(*period.closed())}
+    else:
+        dates = {"tbs": query.time_range and f"qdr:{query.time_range[0]}"}
     return {
-        "q": with_operators(query, max_chars=2048),
-        "num": min(query.count, 10),  # more costs a second credit
+        "q": fitted.text,
+        "num": fitted.count,
+        "page": query.service_page if query.service_page > 1 else None,
         "hl": locale.google_code,
         "gl": locale.region.lower(),
-        "tbs": query.time_range and f"qdr:{query.time_range[0]}",
-        "safe": {0: "off", 1: None, 2: "active", None: None}[query.safe_search],
+        "safe": {0: "off", 1: None, 2: "active", None: None}[query.safe_search],  # moderate is its default
+        **dates,
     }
 
 
-def read(reply: Json) -> Reply:
-    box, panel = as_object(reply.get("answerBox")), as_object(reply.get("knowledgeGraph"))
-    summary = {**panel, "link": panel.get("descriptionLink"), "snippet": panel.get("description")}
-    organic = hits_at(reply, "organic", _hit, envelope="searchParameters")
-    answer = as_text(box.get("answer"))
-    return Reply(readable([box], _hit) + organic + readable([summary], _hit), (answer,) if answer else ())
+class Serper(JsonBackend):
+    def path(self, query: Query, *, keyed: bool) -> str | None:
+        return {"news": "/news", "science": "/scholar"}.get(query.category or "")
+
+    def unmet(self, query: Query) -> tuple[Message, ...]:
+        by_year = query.category == "science" and (query.time_range or query.after or query.before)
+        return super().unmet(query) + ((say("services.whole_years", service=self.title),) if by_year else ())
+
+    def classify(self, refusal: Refusal) -> type[BackendError]:
+        return OutOfCredit if "not enough credits" in refusal.detail.lower() else super().classify(refusal)
+
+    def hits(self, body: object) -> tuple[Hit, ...]:
+        if "news" in as_object(body) and "organic" not in as_object(body):
+            return self.readable(self.items(body, "news"))
+        panel = as_object(at(body, "knowledgeGraph"))
+        summary = {**panel, "link": panel.get("descriptionLink"), "snippet": panel.get("description")}
+        return self.readable([at(body, "answerBox")]) + super().hits(body) + self.readable([summary])
 
 
-def _hit(item: Json) -> Hit:
-    link, title, snippet, date = (as_text(item.get(name)) for name in ("link", "title", "snippet", "date"))
-    return Hit(link, title, snippet, _displayed_date(date))
-
-
-def _displayed_date(text: str) -> str | None:
-    """Google's English and Chinese forms. A general date parser would take longer to load than the search."""
-    if ago := _AGO.fullmatch(text):
-        return (datetime.now(UTC) - timedelta(hours=int(ago[1]) * _HOURS[ago[2]])).date().isoformat()
-    for form in ("%b %d, %Y", "%d %b %Y", "%Y年%m月%d日", "%Y-%m-%d"):
-        with suppress(ValueError):
-            return datetime.strptime(text, form).date().isoformat()
-    return None
-
-
-def classify(refusal: Refusal) -> type[BackendError] | None:
-    return OutOfCredit if "not enough credits" in refusal.detail.lower() else None
-
-
-async def search(query: Query, connection: Connection) -> Reply:
-    return read(await call(connection, "POST", {"X-API-KEY": connection.key}, request(query), classify))
-
-
-BACKEND = Backend("Serper", "https://google.serper.dev/search", search, "SERPER_API_KEY", paid=True)
+BACKEND = Serper(
+    "Serper",
+    "https://google.serper.dev/search",
+    "SERPER_API_KEY",
+    paid=True,
+    key_url="https://serper.dev/api-keys",
+    max_results=10,  # more costs a second credit
+    max_query=2048,
+    paging=True,
+    supports=(
+        "sites",
+        "filetype",
+        "time_range",
+        "after",
+        "before",
+        "language",
+        "safe_search",
+        "news",
+        "science",
+    ),
+    request=request,
+    key_header=("X-API-KEY", ""),
+    syntax=Syntax(operators=True),
+    results="organic",
+    envelope="searchParameters",
+    fields=Fields(url="link", facts={"Authors": "publicationInfo", "PDF": "pdfUrl"}),
+    answer=("answerBox.answer",),
+    correction=("searchInformation.showingResultsFor", "searchInformation.didYouMean"),
+)

@@ -1,53 +1,60 @@
 """Tavily: https://docs.tavily.com/documentation/api-reference/endpoint/search"""
 
-from dsh_sounder.backends.base import Backend
-from dsh_sounder.backends.connection import Connection
 from dsh_sounder.backends.http_errors import Refusal
-from dsh_sounder.backends.json_api import Json, call, hits_at
-from dsh_sounder.backends.query_limits import locale_of, with_site_lists
-from dsh_sounder.errors import BackendError, BadRequest, OutOfCredit
-from dsh_sounder.models import Hit, Query, Reply
-from dsh_sounder.text.cleaning import as_text, iso_date
+from dsh_sounder.backends.json_api import Fields, JsonBackend
+from dsh_sounder.backends.locales import locale_of
+from dsh_sounder.backends.paths import Json
+from dsh_sounder.backends.query_limits import Fitted, Syntax
+from dsh_sounder.errors import BackendError, BadRequest, OutOfCredit, RateLimited
+from dsh_sounder.messages import say
 
 
-def request(query: Query) -> Json:
-    scoped = with_site_lists(query, max_chars=400, max_sites=300)
+def request(fitted: Fitted) -> Json:
+    query = fitted.query
+    by_dates = bool(query.after or query.before)  # it takes dates or a time range, not both
     return {
-        "query": scoped.text,
-        "max_results": min(query.count, 20),
+        "query": fitted.text,
+        "max_results": fitted.count,
         "search_depth": "basic",  # one credit
         "include_published_date": True,
-        "include_domains": scoped.sites,
-        "exclude_domains": scoped.excluded_sites,
-        "language": locale_of(query.language, query.terms).google_code,
-        "time_range": query.time_range,
+        "include_domains": fitted.sites,
+        "exclude_domains": fitted.excluded_sites,
+        "language": locale_of(query, unset="all").google_code,
+        "topic": "news" if query.category == "news" else None,
+        "time_range": None if by_dates else query.time_range,
+        "start_date": str(fitted.period.first or "") if by_dates else None,
+        "end_date": str(query.before or ""),
         "safe_search": True if query.safe_search else None,
     }
 
 
-def read(reply: Json) -> Reply:
-    answer = as_text(reply.get("answer"))
-    return Reply(hits_at(reply, "results", _hit, envelope="query"), (answer,) if answer else ())
+class Tavily(JsonBackend):
+    def classify(self, refusal: Refusal) -> type[BackendError]:
+        """The keyless cap is known by its body, which says when it lifts. Its status is not documented."""
+        return RateLimited if refusal.code and refusal.wait is not None else super().classify(refusal)
+
+    def refused(self, refusal: Refusal, *, keyless: bool) -> BackendError:
+        """Some plans lack safe search. The key is good all the same, and the option is never dropped."""
+        if "safe_search" in refusal.detail.lower().replace(" ", "_"):
+            return BadRequest(
+                say("services.no_safe_search", said=refusal.said), say("services.no_safe_search_fix")
+            )
+        return super().refused(refusal, keyless=keyless)
 
 
-def _hit(item: Json) -> Hit:
-    url, title, content = (as_text(item.get(name)) for name in ("url", "title", "content"))
-    return Hit(url, title, content, iso_date(item.get("published_date")))
-
-
-def classify(refusal: Refusal) -> type[BackendError] | None:
-    if refusal.status in (432, 433):
-        return OutOfCredit
-    # Some plans lack this option, and the key is good all the same.
-    return BadRequest if "safe_search" in refusal.detail else None
-
-
-async def search(query: Query, connection: Connection) -> Reply:
-    return read(
-        await call(
-            connection, "POST", {"Authorization": f"Bearer {connection.key}"}, request(query), classify
-        )
-    )
-
-
-BACKEND = Backend("Tavily", "https://api.tavily.com/search", search, "TAVILY_API_KEY", paid=True)
+BACKEND = Tavily(
+    "Tavily",
+    "https://api.tavily.com/search",
+    "TAVILY_API_KEY",
+    paid=True,
+    key_url="https://app.tavily.com",
+    max_results=20,
+    max_query=400,
+    supports=("sites", "time_range", "after", "before", "language", "safe_search", "news"),
+    request=request,
+    syntax=Syntax(max_sites=300, max_excluded=20),
+    envelope="query",
+    fields=Fields(snippet=("content",), date="published_date"),
+    answer=("answer",),
+    refusals={432: OutOfCredit, 433: OutOfCredit},
+)

@@ -1,22 +1,15 @@
 """Tavily without an account: https://docs.tavily.com/documentation/keyless"""
 
+from dataclasses import replace
+
 from dsh_sounder.backends import tavily
-from dsh_sounder.backends.base import Backend
-from dsh_sounder.backends.connection import Connection
-from dsh_sounder.backends.http_errors import Refusal
-from dsh_sounder.backends.json_api import call
-from dsh_sounder.errors import BackendError, RateLimited
-from dsh_sounder.models import Query, Reply
 
-
-def classify(refusal: Refusal) -> type[BackendError] | None:
-    """The cap is known by its body, which says when it lifts. Its status is not documented."""
-    return RateLimited if refusal.code and refusal.wait is not None else None
-
-
-async def search(query: Query, connection: Connection) -> Reply:
-    headers = {"X-Tavily-Access-Mode": "keyless"}
-    return tavily.read(await call(connection, "POST", headers, tavily.request(query), classify))
-
-
-BACKEND = Backend("Tavily (keyless)", tavily.BACKEND.endpoint, search)
+BACKEND = replace(
+    tavily.BACKEND,
+    label="Tavily (keyless)",
+    label_zh="Tavily 免密钥模式",
+    key_name=None,
+    key_optional=True,
+    paid=False,
+    headers={"X-Tavily-Access-Mode": "keyless"},
+)

@@ -68,7 +68,7 @@ def _choose_alone(settings: Settings, host: Host) -> str:
         return "searxng"
     if written.get("backend", "auto") is None:
         raise SettingsError("backend", say("settings.blank_backend"))
-    if settings.api_key_env or settings.headers:
+    if settings.api_key_env or settings.headers or "custom" in written:
         raise SettingsError("backend", say("settings.key_without_service"))
     if "backends" in written:
         raise SettingsError("backends", say("settings.empty_list"))

@@ -10,6 +10,7 @@ from dsh_sounder.errors import SettingsError
 from dsh_sounder.messages import joined, say
 from dsh_sounder.models import SafeSearch, TimeRange
 from dsh_sounder.settings import normalize
+from dsh_sounder.settings.custom import CustomSettings
 from dsh_sounder.settings.section import Converted, Section, option
 from dsh_sounder.version import __version__
 
@@ -65,11 +66,18 @@ class BackendSettings(Section):
     )
     weight: _Weight = option(1.0, say("help.weight"), say("expects.weight"), normalize.number)
     hedge: bool | None = option(None, say("help.hedge"), _SWITCH, normalize.switch)
+    custom: Converted[CustomSettings | None, CustomSettings | Mapping[str, object] | None] = option(
+        None, say("custom.help"), say("custom.a_description"), normalize.unless_empty(CustomSettings.parse)
+    )
 
     def _check(self) -> None:
         for name in ("endpoint", "headers", "api_key_env"):
             if self.backend == "keyless" and getattr(self, name):
                 raise SettingsError(self.options[name].key, say("settings.not_with_keyless"))
+        if self.custom and self.backend != "custom":
+            raise SettingsError("custom", say("custom.not_named"))
+        if self.backend == "custom" and not (self.endpoint and self.custom):
+            raise SettingsError("custom" if self.endpoint else "endpoint", say("custom.needed"))
 
 
 class RerankSettings(Section):

@@ -45,7 +45,7 @@ def resolve_backends(settings: Settings, host: Host) -> list[BackendConfig]:
     configs: list[BackendConfig] = []
     for chosen, written in choose_backends(settings, host):
         for name in {"keyless": KEYLESS, "none": ()}.get(chosen, (chosen,)):
-            backend = backend_named(name)
+            backend = written.custom.backend(written.api_key_env) if written.custom else backend_named(name)
             endpoint = _endpoint(name, backend, written, host)
             own = _inherit(written, settings, endpoint)
             configs.append(BackendConfig(name, backend, own, endpoint, chosen == "keyless"))

@@ -16,6 +16,7 @@ export const KEYS = [
   "monthlyLimit",
   "weight",
   "hedge",
+  "custom",
   "backends",
   "strategy",
   "maxResults",

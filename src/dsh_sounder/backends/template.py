@@ -1,0 +1,70 @@
+"""A request written as data, with placeholders such as `{query}` for the parts of a search."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from dsh_sounder.backends.base import Option
+from dsh_sounder.backends.locales import locale_of
+from dsh_sounder.backends.paths import Json
+from dsh_sounder.backends.query_limits import Fitted
+
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+# Each one's value, and the options that a request honours by holding it.
+PLACEHOLDERS: dict[str, tuple[Callable[[Fitted], Any], tuple[Option, ...]]] = {
+    "query": (lambda it: it.text, ()),
+    "count": (lambda it: it.count, ()),
+    "page": (lambda it: it.query.service_page, ()),
+    "offset": (lambda it: (it.query.service_page - 1) * it.count, ()),
+    "language": (lambda it: locale_of(it.query).language, ("language",)),
+    "timeRange": (lambda it: it.query.time_range, ("time_range",)),
+    "firstDay": (lambda it: it.period.first and str(it.period.first), ("after", "time_range")),
+    "lastDay": (lambda it: it.period.last and str(it.period.last), ("before",)),
+    "site": (lambda it: ",".join(it.sites), ("sites",)),
+    "sites": (lambda it: it.sites, ("sites",)),
+    "excludedSites": (lambda it: it.excluded_sites, ()),
+    "safeSearch": (lambda it: bool(it.query.safe_search) or None, ("safe_search",)),
+}
+
+
+class Template:
+    """A placeholder alone keeps its value's type. A text is left out if one of its values is not set."""
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        self._fields = fields
+        self.names = frozenset(_names(fields))
+
+    @property
+    def supports(self) -> tuple[Option, ...]:
+        used = (options for name, (_, options) in PLACEHOLDERS.items() if name in self.names)
+        return tuple(dict.fromkeys(option for options in used for option in options))
+
+    def __call__(self, fitted: Fitted) -> Json:
+        values = {name: PLACEHOLDERS[name][0](fitted) for name in self.names}
+        return {name: _filled(value, values) for name, value in self._fields.items()}
+
+
+def _names(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield from _PLACEHOLDER.findall(value)
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _names(item)
+
+
+def _filled(value: object, values: Json) -> Any:
+    if isinstance(value, Mapping):
+        return {name: _filled(item, values) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_filled(item, values) for item in value]
+    if not isinstance(value, str):
+        return value
+    if whole := _PLACEHOLDER.fullmatch(value):
+        return values[whole[1]]
+    if any(values[name] in (None, "", []) for name in _names(value)):
+        return None
+    return _PLACEHOLDER.sub(lambda match: _spelled(values[match[1]]), value)
+
+
+def _spelled(value: object) -> str:
+    return ",".join(value) if isinstance(value, list) else str(value)
