@@ -151,6 +151,7 @@ def check(*_):
         "lint": [PYTHON, "-m", "ruff", "check"],
         "formatting": [PYTHON, "-m", "ruff", "format", "--check"],
         "Python types": [PYTHON, "-m", "mypy", "src", "tools"],
+        "layers": [SCRIPTS / "lint-imports"],
         "JavaScript types": [node, VENV / "node_modules/typescript/bin/tsc", "--project", "jsconfig.json"],
         "generated files": [PYTHON, "-m", "tools.generate", "--check"],
     }

@@ -66,7 +66,10 @@ export function apply(ctx, config) {
       return next()
     }),
   )
-  attempt(() => serveForm(ctx, call))
+  /** @type {typeof call} */
+  const answerForm = (method, params, signal) =>
+    method === 'form.setup' ? worker.setUp(params) : call(method, params, signal)
+  attempt(() => serveForm(ctx, answerForm))
 }
 
 /**

@@ -27,9 +27,6 @@ const SILENT_UV_MS = 900_000
 const shipped = (name) => fileURLToPath(new URL(`../${name}`, import.meta.url))
 const LAUNCH = ['-I', '-X', 'utf8', shipped('launch.py')]
 
-/** @param {Launch & { onStatus: unknown }} launch */
-export const workerCommand = (launch) => new SetUp().workerCommand(launch)
-
 export class SetUp {
   /** @type {'working' | 'failed' | 'ready'} */
   #phase = 'working'
@@ -62,6 +59,7 @@ export class SetUp {
    */
   async workerCommand(launch) {
     this.#phase = 'working'
+    this.#sentence = { id: 'starting' }
     const { ready, failed, askMirror } = namedPython(launch.env) ?? readyPython(launch.home) ?? (await this.#build(launch))
     this.#phase = ready ? 'ready' : 'failed'
     this.#sentence = failed ?? { id: 'ready' }

@@ -7,7 +7,7 @@ import { join } from 'node:path'
 import { createInterface } from 'node:readline'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { launchEnvironment } from './environment.js'
-import { workerCommand } from './runtime.js'
+import { SetUp } from './runtime.js'
 import { WAIT_MS } from './schema.js'
 
 /** @typedef {import('./services.js').Services} Services */
@@ -15,7 +15,7 @@ import { WAIT_MS } from './schema.js'
 export class Worker {
   #ctx
   #stopped = new AbortController()
-  #status = 'starting'
+  #setUp = new SetUp()
   /** @type {Promise<Connection> | undefined} */
   #starting
   /** @type {Connection | undefined} */
@@ -35,9 +35,7 @@ export class Worker {
    */
   async call(method, params, services, signal) {
     const started = Date.now()
-    const connection = await bounded(this.#connect(), signal, WAIT_MS.setUp, () => {
-      return `dsh-sounder is still being set up (${this.#status}). This happens once. Search again in a minute.`
-    })
+    const connection = await bounded(this.#connect(), signal, WAIT_MS.setUp, () => this.#setUp.stillWorking())
     const waitedMs = Date.now() - started
     const { answer, withdraw } = connection.ask(method, { ...params, waitedMs }, services)
     try {
@@ -48,6 +46,18 @@ export class Worker {
     } finally {
       withdraw()
     }
+  }
+
+  /**
+   * Set-up's state, for the form. It needs no Python.
+   * @param {{ retry?: boolean, mirror?: string }} [params]
+   */
+  async setUp({ retry, mirror } = {}) {
+    if (retry) {
+      this.#setUp.useMirror(mirror)
+      this.#connect().catch(() => {}) // the state tells
+    }
+    return this.#setUp.state
   }
 
   async stop() {
@@ -65,8 +75,7 @@ export class Worker {
   async #start() {
     const { home, env, workerEnv } = launchEnvironment(this.#ctx)
     const { signal } = this.#stopped
-    const onStatus = (/** @type {string} */ text) => (this.#status = text)
-    const { command, args } = await workerCommand({ ctx: this.#ctx, home, env, signal, onStatus })
+    const { command, args } = await this.#setUp.workerCommand({ ctx: this.#ctx, home, env, signal })
     signal.throwIfAborted()
     const child = spawn(command, args, { cwd: home, env: workerEnv, windowsHide: true })
     const installed = join(home, 'sounder', process.platform === 'win32' ? 'dsh-sounder.cmd' : 'dsh-sounder')
