@@ -102,7 +102,7 @@ class Report:
 
     def costs(self, judged: JudgedSet) -> None:
         few, many = (cost.milliseconds(judged, size) for size in cost.SIZES)
-        verdict = self.verdict("2 ms, linear", few <= 2 and many <= 12 * few)  # 10, and room for noise
+        verdict = self.verdict("2 ms, linear", few <= 2 and many <= 10 * few)
         print(f"| {judged.name} | {few:.2f} ms | {many:.2f} ms | {many / few:.1f} | {verdict} |")
 
 

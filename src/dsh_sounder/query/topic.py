@@ -9,7 +9,7 @@ from dsh_sounder.models import Hit, Query
 from dsh_sounder.query.matching import matcher_for, opening, text_of
 from dsh_sounder.text.tokens import keywords
 
-_MAX_HITS = 50
+MAX_HITS = 50  # a list is judged by its first hits
 _ENOUGH_HITS = 5  # fewer may lack a keyword by chance
 _ENOUGH_KEYWORDS = 4  # in one hit, however long the query is
 _SAMPLED_HITS = 8
@@ -19,7 +19,7 @@ _SIGN_IN = r"(?i)\b(?:sign|log)[ _-]?(?:in|on|up)\b|登[录錄入]"
 
 def is_off_topic(query: Query, hits: Sequence[Hit], correction: str = "") -> bool:
     """Whether the hits lack most of the query's keywords, in any spelling. `correction` is the engine's."""
-    readable = [hit for hit in hits[:_MAX_HITS] if hit.title or hit.snippet]
+    readable = [hit for hit in hits[:MAX_HITS] if hit.title or hit.snippet]
     matcher = matcher_for(query.terms)
     if not (readable and matcher.keywords):
         return False

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from dsh_sounder.models import Hit, Listing
 from dsh_sounder.query.matching import Matcher, matcher_for, text_of
-from dsh_sounder.query.topic import is_off_topic, misses
+from dsh_sounder.query.topic import MAX_HITS, is_off_topic, misses
 from dsh_sounder.ranking.trust import DISTRUST, Ballot, judge
 
 _UNNAMED = ("",)  # a backend that names no engines is one engine
@@ -37,7 +37,7 @@ def _ballots(hits: Iterable[Hit]) -> dict[str, Ballot]:
         for engine in hit.engines or _UNNAMED:
             ballot = ballots[engine]
             ballot.pages.setdefault(hit.page or hit.url, vote or 1 / (len(ballot.pages) + 1))
-            if hit.title or hit.snippet:
+            if (hit.title or hit.snippet) and len(ballot.hits) < MAX_HITS:
                 ballot.hits.append(hit)
     return ballots
 

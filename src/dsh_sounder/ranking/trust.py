@@ -21,7 +21,7 @@ class Ballot:
     """One engine's answer to one query."""
 
     pages: dict[str, float] = field(default_factory=dict)  # each with its vote, the reciprocal of its rank
-    hits: list[Hit] = field(default_factory=list)  # those that have any text
+    hits: list[Hit] = field(default_factory=list)  # the first that have any text
     found: list[list[str]] = field(default_factory=list)  # the keywords in each of them
     keywords: int = 0  # how many its query has
     trust: float = 1.0
