@@ -1,6 +1,5 @@
 """What `install` and `uninstall` leave behind, as real DSH reads it."""
 
-import json
 import re
 import shlex
 import shutil
@@ -15,6 +14,7 @@ from dsh_sounder.errors import SettingsError
 from testbed.dsh import ROW
 from testbed.model import search
 from testbed.pins import ROOT
+from testbed.profiles import add_bundle, make_profile, write
 
 ADDRESS = "http://127.0.0.1:8899"
 OFFICIAL = {"searchProvider": "deepseek-official", "fetchProvider": "http"}
@@ -35,24 +35,6 @@ def snapshot(folder):
     return {
         path: (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.rglob("*") if path.is_file()
     }
-
-
-def write(path, content):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content.encode() if isinstance(content, str) else content)
-    return path
-
-
-def make_profile(home, name, *bundles):
-    manifest = {"name": name, "dsh": {"profile": {"bundles": ["@deepseek-ai/dsh-base", *bundles]}}}
-    write(home / "profiles" / name / "package.json", json.dumps(manifest))
-
-
-def add_bundle(home, name, rows):
-    folder = home / "profiles/node_modules" / name
-    manifest = {"name": name, "version": "1.0.0", "dsh": {"bundle": {"patch": "./patch.yml"}}}
-    write(folder / "package.json", json.dumps(manifest))
-    write(folder / "patch.yml", json.dumps(rows))
 
 
 @pytest.fixture
@@ -134,7 +116,7 @@ def test_installing_again_repairs_a_damaged_environment(dsh):
 
 def test_another_backend_gets_none_of_the_previous_ones_address_or_headers(cli, patch):
     write(patch, f"- id: {ROW}\n  config: {{baseURL: '{ADDRESS}', headers: {{X-Team: a}}, maxResults: 5}}\n")
-    install(cli, "--backend", "tavily")
+    assert "address: X-Team, endpoint." in install(cli, "--backend", "tavily")
     assert profile_config("headless") == {"backend": "tavily", "maxResults": 5}
 
 
@@ -228,7 +210,8 @@ def test_uninstalling_restores_a_stock_profile(dsh, cli, home):
     install(cli, "--endpoint", ADDRESS)
     cli("uninstall", "--profile", "headless")
 
-    assert {path: content for path, (content, _) in snapshot(home).items()} == before
+    [backup] = home.glob("sounder/backups/*")
+    assert {path: content for path, (content, _) in snapshot(home).items() if path != backup} == before
     assert list(composed(dsh)) == stock
     assert "not installed" in cli("uninstall")
 
@@ -252,13 +235,13 @@ def test_an_unreadable_patch_stops_uninstalling_before_any_write(cli, home, brok
 
 
 def test_an_environment_in_use_does_not_fail_uninstalling(cli, home, monkeypatch):
-    def rename_as_on_windows(path, target, rename=Path.rename):
-        if path.name == "environments":
+    def rename_as_on_windows(path, target, rename=Path.replace):
+        if path.name == "bundle":
             raise PermissionError(13, "Access is denied")
         return rename(path, target)
 
     install(cli)
-    monkeypatch.setattr(Path, "rename", rename_as_on_windows)
+    monkeypatch.setattr(Path, "replace", rename_as_on_windows)
     output = cli("uninstall")
     assert "Searches go to deepseek-official again" in output
     assert f"{home / 'sounder'} is no longer needed" in output
@@ -296,26 +279,6 @@ def test_another_bundles_fetch_provider_survives(dsh, cli, home):
     cli("uninstall")
     assert composed(dsh, "mine")["web"] == theirs
     assert (home / "profiles/mine/cordis.patch.yml").read_text() == "[]\n"
-
-
-def test_a_replaced_plugins_settings_are_taken_over(cli, home):
-    old = {"id": "old", "name": "dsh-web-search-session", "config": {"noRoute": "official", "maxQueries": 2}}
-    add_bundle(home, "dsh-web-search-session", [{"insert": [old]}])
-    for name in ("stock", "tuned", "secret"):
-        make_profile(home, name, "dsh-web-search-session")
-    write(
-        home / "profiles/tuned/cordis.patch.yml",
-        f"- id: old\n  config: {{baseURL: '{ADDRESS}', providerId: x}}",
-    )
-    write(
-        home / "profiles/secret/cordis.patch.yml",
-        "- id: old\n  config: {headers: {Authorization: Bearer hunter2}}",
-    )
-
-    assert "Took over" in install(cli, "--profile", "tuned", profile="stock")
-    assert profile_config("stock") == {"backend": "searxng", "maxQueries": 2}
-    assert profile_config("tuned") == {"backend": "searxng", "baseURL": ADDRESS}
-    assert "${MY_TOKEN}" in install(cli, profile="secret", status=2)
 
 
 @pytest.mark.parametrize(

@@ -3,72 +3,74 @@
 import contextlib
 import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import click
 
-from dsh_sounder.cli.options import setting_options
-from dsh_sounder.dsh.bootstrap import COMMAND, FOLDER, SetupError
-from dsh_sounder.dsh.install import installer
-from dsh_sounder.dsh.install.installer import Installation, NoWebTools, Outcome
+from dsh_sounder.cli.options import setting_options, spoken
+from dsh_sounder.dsh.bootstrap import COMMAND, FOLDER, command_line
+from dsh_sounder.dsh.install import installer, removal
+from dsh_sounder.dsh.install.installer import Installation, NoWebTools, Outcome, Request
 from dsh_sounder.dsh.profile.profiles import Profile, all_profiles
 from dsh_sounder.errors import SettingsError, SounderError
 from dsh_sounder.host import ADDRESS_VARIABLE, dsh_home, read_env_file
+from dsh_sounder.messages import Message, joined, say
 from dsh_sounder.net.routes import shown
 from dsh_sounder.settings import Settings
-from dsh_sounder.settings.changes import overlaid
+from dsh_sounder.settings.files import read_settings_file
 from dsh_sounder.version import __version__
 
 _profile_option = click.option(
-    "--profile",
-    "names",
-    multiple=True,
-    metavar="NAME",
-    help="A DSH profile, such as web, desktop or headless. Repeatable. By default, every existing one.",
+    "--profile", "names", multiple=True, metavar="NAME", help=spoken(say("install.help_profile"))
 )
 
 
-@click.command()
+@click.command(help=spoken(say("install.help_install")))
 @_profile_option
+@click.option("--config", type=click.Path(path_type=Path), help=spoken(say("install.help_config")))
+@click.option("--fetch/--no-fetch", default=None, help=spoken(say("install.help_fetch")))
+@click.option("--force", is_flag=True, help=spoken(say("install.help_force")))
 @setting_options
-def install(names: tuple[str, ...], flags: dict[str, Any]) -> None:
-    """Make DSH's web_search use dsh-sounder. Run it again to upgrade, or to change a setting."""
-    installations = []
+def install(
+    names: tuple[str, ...], config: Path | None, fetch: bool | None, force: bool, flags: dict[str, Any]
+) -> None:
+    request, profiles = Request(flags, read_settings_file(config) if config else {}, fetch, force), []
     with _file_errors():
         for profile in _profiles(names) or [Profile("web"), Profile("headless")]:
             try:
-                installations.append(Installation(profile, lambda config: overlaid(config, flags)))
+                profiles.append(Installation(profile, request).profile)
             except NoWebTools as reason:
                 if names:
                     raise
-                click.echo(f"Skipped. {reason}")
-        if not installations:
-            raise SettingsError("", "No profile can search the web. Name one to create: --profile web")
-        outcomes = installer.install(installations, dsh_home(), lambda status: click.echo(f"{status}..."))
-    for installation, outcome in zip(installations, outcomes, strict=True):
-        state = "installed" if outcome.changed else "already installed"
-        _show(outcome, f"dsh-sounder {__version__} {state}", _backend_note(installation.settings))
-    click.echo(f"Check it with: {_lasting_command()} doctor --profile {outcomes[0].profile.name}")
-    _say_what_to_restart(outcomes)
+                _tell(say("install.skipped_profile", reason=reason.message))
+        if not profiles:
+            raise SettingsError("", say("install.no_profile_can_search"))
+        installations = installer.install(profiles, request, dsh_home(), _tell)
+    for installation in installations:
+        if installation.outcome.changed:
+            headline = say("install.installed", version=__version__)
+        else:
+            headline = say("install.already_installed", version=__version__)
+        _show(installation.outcome, headline, _backend_note(installation.settings))
+    _tell(
+        say(
+            "install.check_it",
+            command=command_line(_lasting_command(), "doctor", "--profile", profiles[0].name),
+        )
+    )
+    _say_what_to_restart([installation.outcome for installation in installations])
 
 
-@click.command()
+@click.command(help=spoken(say("install.help_uninstall")))
 @_profile_option
 def uninstall(names: tuple[str, ...]) -> None:
-    """Remove dsh-sounder and its settings from DSH, and give back the previous search provider."""
     with _file_errors():
-        profiles, outcomes = _profiles(names), []
-        for profile in profiles:
-            profile.layers()  # an unreadable file stops this before any profile has changed
-        for profile in profiles:
-            outcomes.append(outcome := installer.uninstall(profile))
-            _show(outcome, "dsh-sounder removed" if outcome.changed else "dsh-sounder is not installed")
-    try:
-        installer.tidy_home(dsh_home())
-    except OSError:  # Windows moves no folder that a program runs from, such as the worker or this command
-        click.echo(f"{dsh_home() / FOLDER} is no longer needed. Delete it once DSH has quit.")
+        outcomes = removal.uninstall(_profiles(names), dsh_home(), _tell)
+    for outcome in outcomes:
+        _show(outcome, say("install.removed") if outcome.changed else say("install.not_installed"))
     if not outcomes:
-        click.echo(f"DSH has no profiles in {dsh_home()}.")
+        _tell(say("install.no_profiles", home=str(dsh_home())))
     _say_what_to_restart(outcomes)
 
 
@@ -76,64 +78,57 @@ def _profiles(names: tuple[str, ...]) -> list[Profile]:
     return [Profile(name) for name in dict.fromkeys(names)] or all_profiles()
 
 
-def _lasting_command() -> str:
+def _lasting_command() -> Path | str:
     """After uvx, tasks.py or DSH's plugin manager, no `dsh-sounder` is on the user's PATH."""
     command = dsh_home() / FOLDER / COMMAND
-    if not command.exists():
-        return "dsh-sounder"
-    return f'"{command}"' if " " in str(command) else str(command)
+    return command if command.exists() else "dsh-sounder"
 
 
 @contextlib.contextmanager
 def _file_errors() -> Iterator[None]:
     try:
         yield
-    except SetupError as error:
-        raise SounderError(f"The worker's Python environment could not be built: {error}") from None
     except OSError as error:
-        raise SounderError(
-            f"DSH's home could not be changed: {error}. Quit DSH, check that you may write to {dsh_home()} "
-            "and that its disk has room, and run this again."
-        ) from None
+        raise SounderError(say("install.cannot_write", cause=str(error), home=str(dsh_home()))) from None
 
 
-def _backend_note(settings: Settings) -> str:
-    backends = [entry.backend for entry in settings.backends or (settings,)]
-    if backends == ["auto"]:
-        return "Backend: auto, so queries go to keyless public services. For SearXNG, add --endpoint URL."
-    env_file = dsh_home() / ".env"
+def _backend_note(settings: Settings) -> Message:
+    entries, env_file = settings.backends or (settings,), dsh_home() / ".env"
+    backends = [entry.backend for entry in entries]
+    if backends == ["auto"] and not settings.backends:
+        return say("install.backend_auto")
     if (
         backends == ["searxng"]
-        and "endpoint" not in settings.given
+        and "endpoint" not in entries[0].given
         and not read_env_file(env_file).get(ADDRESS_VARIABLE)
     ):
         if os.environ.get(ADDRESS_VARIABLE):
-            return f"Backend: searxng at ${ADDRESS_VARIABLE}. If DSH starts without it, put it in {env_file}."
-        return "Backend: searxng at its default address. For another, add --endpoint URL."
-    places = [
-        f"{entry.backend} at {shown(entry.endpoint)}" if entry.endpoint else entry.backend
-        for entry in settings.backends or (settings,)
-    ]
-    note = f"Backend: {', then '.join(places)}."
-    if settings.endpoint and backends != ["searxng"]:
-        note += " If that address is a SearXNG, run this again with --backend searxng --endpoint URL."
-    return note
+            return say("install.backend_variable", variable=ADDRESS_VARIABLE, path=str(env_file))
+        return say("install.backend_default")
+    places = (
+        say("errors.place", service=entry.backend, address=shown(entry.endpoint))
+        if entry.endpoint
+        else entry.backend
+        for entry in entries
+    )
+    return say("install.backend", places=joined(places, "then"))
 
 
-def _show(outcome: Outcome, headline: str, *details: str) -> None:
-    click.echo(f"{click.style(outcome.profile.name, bold=True)}: {headline}.")
+def _tell(message: Message) -> None:
+    click.echo(spoken(message))
+
+
+def _show(outcome: Outcome, headline: Message, *details: Message) -> None:
+    click.echo(f"{click.style(outcome.profile.name, bold=True)}: {spoken(headline)}")
     for line in (*outcome.notes, *details):
-        click.echo(f"  {line}")
+        click.echo(f"  {spoken(line)}")
     for warning in outcome.warnings:
-        click.secho(f"  Warning: {warning}", fg="yellow", err=True)
+        click.secho(f"  {spoken(say('install.warning', text=warning))}", fg="yellow", err=True)
 
 
 def _say_what_to_restart(outcomes: list[Outcome]) -> None:
     changed = [outcome.profile.name for outcome in outcomes if outcome.changed]
     if others := [name for name in changed if name != "desktop"]:
-        click.echo(f"Restart DSH wherever it is running with the profile {' or '.join(others)}.")
+        _tell(say("install.restart", profiles=joined(others, "or")))
     if "desktop" in changed:
-        click.echo(
-            "Quit the desktop app fully, from its tray or menu bar icon, and start it again. "
-            "Closing its window is not enough."
-        )
+        _tell(say("install.restart_desktop"))

@@ -122,7 +122,7 @@ def address(value: object) -> str:
 def proxy(value: object) -> str:
     if switch(value) in (False, "none", DIRECT):
         return DIRECT
-    return _address(proxy_address(_typed(value)), ("http", "https", "socks5", "socks5h"))
+    return proxy_address(_address(value, ("http", "https", "socks", "socks5", "socks5h")))
 
 
 def store(value: object) -> str:

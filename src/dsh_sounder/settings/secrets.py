@@ -14,6 +14,7 @@ from dsh_sounder.settings.normalize import CREDENTIAL_REFERENCE
 
 _SECRET_NAME = re.compile("auth|cookie|key|pass|secret|token", re.IGNORECASE)
 _RANDOM_RUN = re.compile(r"(?=[a-z]{0,31}\d)(?=\d{0,31}[a-z])[a-z\d]{16}", re.IGNORECASE)
+_LOGIN_OR_QUERY = re.compile(r"(?<=://).*(?=@)|^(?!.*://).*(?=@)|(?<=\?).*")
 _MOVED_LOGIN = re.compile(r"Basic \$\{(SOUNDER_\w+_AUTHORIZATION)(?:_2)*\}")
 
 
@@ -33,6 +34,20 @@ def secrets_in(url: httpx2.URL) -> list[str]:
     """An address's password and tokens. A user name with no password is a token."""
     tokens = [value for name, value in url.params.multi_items() if is_secret(name, value)]
     return [secret for secret in (url.password or url.username, *tokens) if secret]
+
+
+def masked(value: Any, name: str = "") -> Any:
+    """Settings that cannot be read as such, with `***` for whatever looks like a secret."""
+    if isinstance(value, dict):
+        return {key: masked(inner, str(key)) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [masked(inner, name) for inner in value]
+    if not isinstance(value, str) or CREDENTIAL_REFERENCE.search(value):
+        return value
+    if "://" in value or "@" in value:
+        return _LOGIN_OR_QUERY.sub("***", value)
+    names_a_credential = name.lower().endswith("env")
+    return "***" if is_secret("" if names_a_credential else name, value) else value
 
 
 def refuse_secret(key: str, address: str) -> None:

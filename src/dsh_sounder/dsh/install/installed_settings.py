@@ -1,88 +1,109 @@
-"""The settings that the installer writes: what was there, with the flags on top."""
+"""The settings that the installer writes: what was there, with a team's file and the flags on top."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from dsh_sounder.dsh.profile.host import ProfileHost
-from dsh_sounder.dsh.profile.patch import Row
-from dsh_sounder.dsh.profile.profiles import Entry, evaluate
+from dsh_sounder.dsh.profile.patch import Row, Script
+from dsh_sounder.dsh.profile.profiles import evaluate
 from dsh_sounder.errors import SettingsError
 from dsh_sounder.host import ADDRESS_VARIABLE
+from dsh_sounder.messages import say
 from dsh_sounder.settings import Settings
-from dsh_sounder.settings.resolve import resolve_backends
-from dsh_sounder.settings.secrets import move_secrets, refuse_secret
-
-Change = Callable[[Row], Row]
-
-_REPLACED_PLUGINS = ("dsh-searxng-search", "dsh-web-search-session")
+from dsh_sounder.settings.changes import by_main_key, choose_backends, main_key, overlaid
+from dsh_sounder.settings.secrets import move_secrets, move_store_password, refuse_secret
+from dsh_sounder.settings.section import is_blank, plain
 
 
-def inherited(entries: dict[str, Entry]) -> tuple[str, Row] | None:
-    """The name and settings of a plugin that this one replaces."""
-    for entry in entries.values():
-        if entry.fields.get("name") in _REPLACED_PLUGINS and entry.fields.get("disabled") is not True:
-            # That plugin still registers its own id, and a paid fallback must be the user's own choice.
-            by_user = "config" in entry.set_by and not entry.set_by["config"].is_bundle
-            dropped = ("providerId",) if by_user else ("providerId", "noRoute")
-            config = {key: value for key, value in entry.config.items() if key not in dropped}
-            return entry.fields["name"], {"backend": "searxng", **config}
-    return None
-
-
-def settle(config: Row, already_written: Row, home: Path) -> tuple[Row, Settings]:
-    """Checks `config`, tidies what is new in it, and names its backend."""
-    values = dict.fromkeys(config)
-    for key, value in config.items():
-        with suppress(SettingsError):  # a `!!js` value is left for DSH to work out, and the worker to check
-            values[key] = evaluate(value, home, "")
-    settings = Settings.parse(values)
-    tidy = settings.written()
-    if "caFile" in tidy:
-        tidy["caFile"] = str(Path(tidy["caFile"]).absolute())  # the worker runs somewhere else
-    names = {key: Settings.option_named(key).key for key in config}
-    new = [key for key in config if config[key] == values[key] != already_written.get(key)]
-    _refuse_secrets({names[key]: tidy[names[key]] for key in new if names[key] in tidy}, home)
-    config = config | {key: tidy[names[key]] for key in new if names[key] in tidy}
-
-    key = next((key for key in config if names[key] == "backend"), "backend")
-    if settings.backend == "auto" and not settings.backends and config.get(key) == values.get(key):
-        # The sign may be a variable that DSH will not see, as when the desktop app starts from a menu.
-        named = {key: "searxng" if _sign_of_searxng(settings) else "auto"}
-        return named | config | named, Settings.parse(values | named)
-    return config, settings
-
-
-def _sign_of_searxng(settings: Settings) -> bool:
+def from_flags(flags: Mapping[str, Any], home: Path) -> Row:
+    """Flags, tidied. A secret among them is refused, since a command line is no place for one."""
+    tidy, secrets = _tidy(flags), dict[str, str]()
     try:
-        return resolve_backends(settings, ProfileHost())[0].name == "searxng"
+        refuse_secret("endpoint", tidy.get("endpoint") or "direct")
+    except SettingsError:
+        problem = say("install.login_in_flag", path=str(home / ".env"), variable=ADDRESS_VARIABLE)
+        raise SettingsError("endpoint", problem) from None
+    without_secrets(tidy, secrets)
+    if secrets:
+        raise SettingsError("store", say("install.password_in_flag", path=str(home / ".env")))
+    return tidy
+
+
+def without_secrets(values: Mapping[str, Any], credentials: dict[str, str]) -> Row:
+    """Settings from a file, tidied, with each secret as a reference to an entry of `credentials`."""
+    config = _tidy(values)
+    if isinstance(config.get("store"), str) and config["store"]:
+        config["store"] = move_store_password(config["store"], credentials, set())
+    if isinstance(rerank := config.get("rerank"), dict) and isinstance(rerank.get("endpoint"), str):
+        refuse_secret("rerank.endpoint", rerank["endpoint"])
+    if isinstance(config.get("backends"), list):
+        config["backends"] = [_moved(entry, credentials) for entry in config["backends"]]
+    return _moved(config, credentials)
+
+
+def _moved(section: Row, credentials: dict[str, str]) -> Row:
+    if isinstance(section.get("proxy"), str) and section["proxy"]:
+        refuse_secret("proxy", section["proxy"])
+    headers = section.get("headers")
+    if isinstance(headers, Script):
+        return section
+    address_key = next((key for key in section if main_key(key) == "endpoint"), "endpoint")
+    address = section.get(address_key)
+    scripts = {name: it for name, it in (headers or {}).items() if isinstance(it, Script)}
+    literal = {
+        "backend": str(section.get("backend") or "searxng"),
+        "endpoint": address if isinstance(address, str) else "",
+        "headers": {name: str(it) for name, it in (headers or {}).items() if name not in scripts},
+    }
+    moved = move_secrets(literal, credentials, set())
+    changes = {address_key: moved["endpoint"], "headers": moved.get("headers", {}) | scripts}
+    return section | {key: value for key, value in changes.items() if value}
+
+
+def _tidy(values: Mapping[str, Any]) -> Row:
+    """Each value in its clean spelling. A `!!js` one is left for DSH to work out, and the worker to check."""
+    tidy = {}
+    for key, value in values.items():
+        found = Settings.option_named(key)
+        if not (is_blank(value) or any(isinstance(it, Script) for it in _leaves(value))):
+            value = plain(found.read(value.strip() if isinstance(value, str) else value), blanks=True)
+        tidy[key if key in found.aliases else found.key] = value
+    for section in (tidy, *(tidy["backends"] if isinstance(tidy.get("backends"), list) else ())):
+        if isinstance(section.get("caFile"), str) and section["caFile"]:
+            section["caFile"] = str(Path(section["caFile"]).absolute())  # the worker runs somewhere else
+    return tidy
+
+
+def _leaves(value: object) -> Iterator[object]:
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(inner)
+    else:
+        yield value
+
+
+def settle(config: Row, home: Path) -> tuple[Row, Settings]:
+    """Checks `config`, and names its backend."""
+    values = {}
+    for key, value in config.items():
+        with suppress(SettingsError):
+            values[key] = evaluate(value, home, "")
+    only_dsh_knows = {main_key(key) for key in config.keys() - values.keys()}
+    values = dict.fromkeys(config) | values
+    settings = Settings.parse(values)
+    if only_dsh_knows & {"backend", "backends"} or isinstance(by_main_key(config).get("backend"), Script):
+        return config, settings
+    try:
+        [(name, _), *_] = choose_backends(settings, ProfileHost())
     except SettingsError as error:
-        if error.field == "endpoint":  # an address is there, but untrusted or mistyped
-            return True
-        raise
-
-
-def _refuse_secrets(config: Row, home: Path) -> None:
-    for section in _sections(config):
-        refuse_secret("proxy", section.get("proxy", "direct"))
-        try:
-            refuse_secret("endpoint", section.get("endpoint", "direct"))
-        except SettingsError:
-            raise SettingsError(
-                "endpoint",
-                "must not hold a login or a token, which would be written to the settings file. "
-                f"Put the whole address in {home / '.env'} as {ADDRESS_VARIABLE}=..., and install with "
-                "--backend searxng. Or type it on DSH's Plugins page, which keeps the login as a credential.",
-            ) from None
-        secrets: dict[str, str] = {}
-        move_secrets(section, secrets, set())
-        if secrets:
-            raise SettingsError(
-                "headers",
-                "must not hold a secret, which would be written to the settings file. Write it as "
-                f"'Authorization: Bearer ${{MY_TOKEN}}', and put MY_TOKEN=... in {home / '.env'}.",
-            )
-
-
-def _sections(config: Row) -> Iterator[Row]:
-    yield from (config, *config.get("backends", ()), config.get("rerank") or {})
+        if error.field != "endpoint":
+            raise
+        name = "searxng"  # an address is there, but untrusted or mistyped
+    if settings.backend != "auto" or settings.backends:
+        return config, settings
+    # The sign may be a variable that DSH will not see, as when the desktop app starts from a menu.
+    key = next((key for key in config if main_key(key) == "backend"), "backend")
+    named = {key: "searxng" if name == "searxng" else "auto"}
+    return named | overlaid(config, named), Settings.parse(values | named)

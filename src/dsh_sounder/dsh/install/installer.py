@@ -1,17 +1,21 @@
-"""Puts the bundle into a profile, and takes it out, with neither Node nor pnpm."""
+"""Puts the bundle into a profile, with neither Node nor pnpm."""
 
-import contextlib
 import dataclasses
 import json
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from dsh_sounder.dsh import bootstrap
-from dsh_sounder.dsh.bootstrap import Report, write_file
+from dsh_sounder.dsh.bootstrap import write_file
 from dsh_sounder.dsh.install import bundle_files
-from dsh_sounder.dsh.install.copy_libraries import copy_libraries
-from dsh_sounder.dsh.install.installed_settings import Change, inherited, settle
-from dsh_sounder.dsh.profile.ignored_rows import ignored_rows
+from dsh_sounder.dsh.install.copy_libraries import prepare_environment
+from dsh_sounder.dsh.install.installed_settings import from_flags, settle, without_secrets
+from dsh_sounder.dsh.install.take_over import old_plugins
+from dsh_sounder.dsh.profile.host import ProfileHost
+from dsh_sounder.dsh.profile.ignored_rows import ignored_rows, is_foreign
 from dsh_sounder.dsh.profile.patch import Patch, Row
 from dsh_sounder.dsh.profile.profiles import (
     BASE_BUNDLE,
@@ -22,11 +26,22 @@ from dsh_sounder.dsh.profile.profiles import (
     Entry,
     Layer,
     Profile,
-    all_profiles,
     compose,
     read_manifest,
 )
+from dsh_sounder.dsh.profile.providers import FETCH, SEARCH, Providers
+from dsh_sounder.dsh.profile.writing import editing, store_credentials, stored_credentials
 from dsh_sounder.errors import SettingsError
+from dsh_sounder.messages import Message, joined, say
+from dsh_sounder.settings.changes import (
+    BOUND_TO_SERVICE,
+    by_main_key,
+    entries_of,
+    main_key,
+    overlaid,
+    service_of,
+)
+from dsh_sounder.version import __version__
 
 # The profiles that DSH makes on first use, and the bundle that each has above the base.
 SHIPPED_PROFILES = {
@@ -44,226 +59,233 @@ class NoWebTools(SettingsError):
     pass
 
 
+@dataclasses.dataclass(frozen=True)
+class Request:
+    flags: Row
+    file: Row  # settings to lay under the flags
+    fetch: bool | None  # None leaves the fetch provider as it is
+    force: bool  # even over a newer version
+
+
 @dataclasses.dataclass
 class Outcome:
     profile: Profile
     changed: bool = False
-    notes: list[str] = dataclasses.field(default_factory=list)
-    warnings: list[str] = dataclasses.field(default_factory=list)
+    notes: list[Message] = dataclasses.field(default_factory=list)
+    warnings: list[Message] = dataclasses.field(default_factory=list)
 
 
 class Installation:
     """Making one checks everything and writes nothing, so a refusal leaves every profile as it was."""
 
-    def __init__(self, profile: Profile, change: Change) -> None:
+    def __init__(self, profile: Profile, request: Request) -> None:
         self.profile = profile
         self.outcome = Outcome(profile)
-        self.manifest = _manifest(profile)
-        self.patch = Patch(profile.patch_path)
-        self._displaced: Row | None = None
+        self._manifest = _manifest(profile)
+        self._patch = Patch(profile.patch_path)
+        if not request.force:
+            _refuse_downgrade(profile)
 
-        bundles = self.manifest["dsh"]["profile"]["bundles"]
+        bundles = self._manifest["dsh"]["profile"]["bundles"]
         if PACKAGE not in bundles:
             bundles.append(PACKAGE)
         own = Layer(PACKAGE, Patch(_OWN_PATCH).rows, is_bundle=True)
         self._bundles = [own if name == PACKAGE else profile.bundle_layer(name) for name in bundles]
         self._home = Layer(str(profile.home / PATCH_FILE), Patch(profile.home / PATCH_FILE).rows)
-        without_us = self._compose(leave_out=PACKAGE)
-        if "web" not in without_us and all(
-            name.startswith("@deepseek-ai/") or name == PACKAGE for name in bundles
-        ):
-            raise NoWebTools("", f"The profile `{profile.name}` has no web tools: it lacks {BASE_BUNDLE}.")
+        without_us = compose(self._layers(leave_out=PACKAGE))
+        if "web" not in without_us and all(it.startswith("@deepseek-ai/") or it == PACKAGE for it in bundles):
+            raise NoWebTools("", say("install.no_web_tools", profile=profile.name))
         if ROW in without_us:
-            raise SettingsError(
-                "",
-                f"{without_us[ROW].set_by['id'].name} inserts its own `{ROW}` row. Remove it, and try again.",
-            )
-        for problem, fix in ignored_rows(Layer(str(self.patch.path), self.patch.rows), self._compose()):
-            raise SettingsError("", f"{problem} {fix}")
-        self._write_settings(change, without_us)
-        self._claim_search(without_us.get("web", Entry()).config)
-        self._notice_overrides()
+            raise SettingsError("", say("install.row_taken", layer=without_us[ROW].set_by["id"].name))
+        for problem, fix in ignored_rows(self._layers()[-1], compose(self._layers())):
+            raise SettingsError("", joined([problem, fix], "sentences"))
 
-    def _compose(self, leave_out: str = "") -> dict[str, Entry]:
+        self._credentials: dict[str, str] = {}
+        self._set_settings(request, without_us.get("web", Entry()).config)
+        self._providers = Providers(profile, self._patch, self._bundles)
+        self._set_providers(request, without_us.get("web", Entry()).config)
+        self._notice_overrides(request)
+
+    def _layers(self, leave_out: str = "") -> list[Layer]:
         bundles = (layer for layer in self._bundles if layer.name != leave_out)
-        return compose([*bundles, Layer(str(self.patch.path), self.patch.rows)])
+        return [*bundles, Layer(str(self._patch.path), self._patch.rows)]
 
-    def _write_settings(self, change: Change, without_us: dict[str, Entry]) -> None:
-        ours = self._compose()[ROW]
-        config = written = ours.config
-        if ours.set_by["config"].name == PACKAGE:
-            config = written = {}
-            if found := inherited(without_us):
-                config = found[1]
-                self.outcome.notes.append(f"Took over the settings of {found[0]}, which you can now remove.")
-        config, self.settings = settle(change(config), written, self.profile.home)
-        _set_field(self.patch, ROW, "config", config)
+    def _set_settings(self, request: Request, web: Row) -> None:
+        ours, home = compose(self._layers())[ROW], self.profile.home
+        config = {} if ours.set_by["config"].name == PACKAGE else ours.config
+        stored = stored_credentials(home)
+        credentials = dict(stored)
+        file, flags = without_secrets(request.file, credentials), from_flags(request.flags, home)
+        if service_of(file) != "auto":
+            file = {"backend": service_of(file)} | {key: it for key, it in file.items() if key != "backend"}
+        if _leaves_backend_open(config):
+            asked = overlaid(file, flags)
+            own = {key: value for key, value in config.items() if main_key(key) != "backend"}
+            if taken := self._taken_over(web.get(SEARCH), asked, credentials):
+                config = overlaid(taken, own)
+        before = _contents(config)
+        config, self.settings = settle(overlaid(overlaid(config, file), flags), home)
+        if dropped := sorted(before - _contents(config) - {"backend"}):
+            self.outcome.notes.append(say("install.dropped", keys=joined(dropped)))
+        self._credentials = {
+            name: secret
+            for name, secret in credentials.items()
+            if name not in stored and f"${{{name}}}" in str(config)
+        }
+        if self._credentials:
+            self.outcome.notes.append(say("install.moved_secrets", names=joined(self._credentials)))
+        self._patch.set_field(ROW, "config", config)
         if ours.fields.get("disabled") is True:
-            _set_field(self.patch, ROW, "disabled", False)
+            self._patch.set_field(ROW, "disabled", False)
 
-    def _claim_search(self, before: Row) -> None:
-        """Usually the bundle's own patch is enough. It is not if anyone else configures `web`."""
-        wanted = before | {"searchProvider": PROVIDER}
-        now = self._compose().get("web", Entry()).config
-        if before and now != wanted:
-            if _last_row(self.patch, "web", "config") is not None:
-                self._displaced = {"id": "web", "config": _only_provider(before)}
-            _set_field(self.patch, "web", "config", wanted)
+    def _taken_over(self, provider: object, asked: Row, credentials: dict[str, str]) -> Row:
+        """The settings of the plugin that this one replaces. Its address is asked for, and never guessed."""
+        listed = [layer.name for layer in self._bundles]
+        packages = [name for name in self._manifest.get("dependencies", {}) if is_foreign(name)]
+        switched_off = [self.profile.bundle_layer(name) for name in packages if name not in listed]
+        plugins = old_plugins([*self._layers(leave_out=PACKAGE), self._home], switched_off, provider)
+        told = bool(by_main_key(asked).keys() & {"endpoint", "backends"}) or service_of(asked) not in (
+            "auto",
+            "searxng",
+        )
+        if len(plugins) > 1 and not told:
+            raise SettingsError("", say("install.several_plugins", plugins=joined(it.name for it in plugins)))
+        if (plugins or packages) and not (told or any(it.knows_address for it in plugins) or _has_variable()):
+            name = plugins[0].name if plugins else packages[0]
+            raise SettingsError("", say("install.address_unknown", profile=self.profile.name, plugin=name))
+        if len(plugins) != 1:
+            return {}
+        [old] = plugins
+        try:
+            config = without_secrets(old.config, credentials)
+        except SettingsError as error:
+            if told:
+                return {}
+            problem = say(
+                "install.old_setting_wrong", plugin=old.name, layer=old.source, problem=error.message
+            )
+            raise SettingsError("", problem) from None
+        self.outcome.notes.append(say("install.took_over", plugin=old.name))
+        if old.skipped:
+            self.outcome.notes.append(say("install.skipped_keys", keys=joined(old.skipped)))
+        return config
 
-    def _notice_overrides(self) -> None:
-        entries = compose([*self._bundles, Layer("", self.patch.rows), self._home])
+    def _set_providers(self, request: Request, web: Row) -> None:
+        self._providers.claim_search()
+        if request.fetch is not None:
+            self._providers.choose_fetch(request.fetch)
+        fetcher = self._providers.selected.get(FETCH)
+        if isinstance(fetcher, str) and (request.fetch is not None or web.get(FETCH) not in (None, fetcher)):
+            self.outcome.notes.append(say("install.fetch_provider", provider=fetcher))
+
+    def _notice_overrides(self, request: Request) -> None:
+        entries = compose([*self._layers(), self._home])
         web, ours, warn = entries.get("web", Entry()), entries[ROW], self.outcome.warnings.append
         for problem, fix in ignored_rows(self._home, entries):
-            warn(f"{problem} {fix}")
-        if web.set_by.get("config") is self._home and web.config.get("searchProvider") != PROVIDER:
-            warn(
-                f"{self._home.name} overrides every profile, so searches will NOT use dsh-sounder. "
-                f"In its `web` row, set `searchProvider: {PROVIDER}`."
-            )
+            warn(joined([problem, fix], "sentences"))
+        if web.set_by.get("config") is self._home:
+            if web.config.get(SEARCH) != PROVIDER:
+                warn(say("install.home_picks_search", layer=self._home.name))
+            if request.fetch is not None and request.fetch != (web.config.get(FETCH) == PROVIDER):
+                warn(say("install.home_picks_fetch", layer=self._home.name))
         if ours.set_by["config"] is self._home:
-            warn(
-                f"{self._home.name} overrides these settings, and the Plugins page cannot save. "
-                f"Change them there, or remove its `{ROW}` row."
-            )
+            warn(say("install.home_overrides", layer=self._home.name))
         if ours.fields.get("disabled") and ours.set_by["disabled"] is self._home:
-            warn(f"{self._home.name} switches the plugin off, so searches will fail. Remove its `{ROW}` row.")
+            warn(say("install.home_switches_off", layer=self._home.name))
 
-    def write(self, files: bundle_files.Files) -> Outcome:
+    def write(self, files: bundle_files.Files) -> None:
         """The manifest goes last: until it names the bundle, DSH does not load it."""
         profile = self.profile
-        dependencies = self.manifest.setdefault("dependencies", {})
+        dependencies = self._manifest.setdefault("dependencies", {})
         placed = bundle_files.place(files, profile.folder / "node_modules" / PACKAGE)
         # The same files from the plugin manager stay that manager's to upgrade.
         if placed or PACKAGE not in dependencies:
             dependencies[PACKAGE] = _SPECIFIER
         if not profile.manifest_path.exists():
-            self.outcome.notes.append("Created this profile.")
+            self.outcome.notes.append(say("install.created"))
             if not (workspace := profile.folder / "pnpm-workspace.yaml").exists():
                 write_file(workspace, b"packages:\n  - .\n\nnodeLinker: hoisted\nautoInstallPeers: false\n")
-        if self._displaced:
-            memory = Patch(_memory(profile))
-            _set_field(memory, "web", "config", self._displaced["config"])
-            write_file(memory.path, memory.content)
-        edited = write_file(self.patch.path, self.patch.content)
-        self.outcome.changed = _write_manifest(profile, self.manifest) or edited or placed
-        return self.outcome
+        store_credentials(profile.home, self._credentials)
+        edited = self._providers.save()
+        self.outcome.changed = write_manifest(profile, self._manifest) or edited or placed
 
 
-def install(installations: list[Installation], home: Path, report: Report) -> list[Outcome]:
-    def fill(environment: Path) -> None:
-        if not copy_libraries(environment):
-            bootstrap.download(environment, report)
-
-    files, staged = bundle_files.current(), home / bootstrap.FOLDER / "bundle"
-    bundle_files.place(files, staged)
-    before = bootstrap.ready_python(home)
-    rebuilt = bootstrap.ensure_environment(home, fill, report, staged / "src") != before
-    outcomes = [installation.write(files) for installation in installations]
-    for outcome in outcomes:
-        outcome.changed |= rebuilt
-    return outcomes
-
-
-def uninstall(profile: Profile) -> Outcome:
-    outcome = Outcome(profile)
-    others = [profile.bundle_layer(name) for name in profile.bundles() if name != PACKAGE]
-    manifest, patch = read_manifest(profile.manifest_path), Patch(profile.patch_path)
-    our_ids = [PROVIDER]
-    for index, row in reversed(list(enumerate(patch.rows))):
-        if row.get("id") == ROW:
-            our_ids += (
-                [Entry(row).config.get("providerId", PROVIDER)] if isinstance(row.get("config"), dict) else []
-            )
-            patch.remove(index)
-    _release_search(profile, patch, compose(others).get("web", Entry()).config, our_ids)
-
-    if PACKAGE in profile.bundles():
-        manifest["dsh"]["profile"]["bundles"] = [layer.name for layer in others]
-    manifest.get("dependencies", {}).pop(PACKAGE, None)
-    # In this order, DSH never sees the plugin without its settings.
-    outcome.changed = _write_manifest(profile, manifest)
-    if profile.patch_path.exists():
-        outcome.changed |= write_file(patch.path, patch.content)
-    bundle_files.discard(profile.folder / "node_modules" / PACKAGE)
-    _memory(profile).unlink(missing_ok=True)
-
-    web = profile.entries().get("web", Entry())
-    if (provider := web.config.get("searchProvider")) in our_ids:
-        outcome.warnings.append(
-            f"{web.set_by['config'].name} still says `searchProvider: {provider}`, so searches will fail. "
-            "Change it to deepseek-official, or remove that row."
-        )
-    elif outcome.changed and isinstance(provider, str):
-        outcome.notes.append(f"Searches go to {provider} again.")
-    return outcome
+def install(
+    profiles: Sequence[Profile], request: Request, home: Path, report: Callable[[Message], None]
+) -> list[Installation]:
+    """Each profile is read anew just before it is written: waiting and building can take minutes."""
+    done = []
+    with bootstrap.locked(home, lambda: report(say("install.waiting"))):
+        for profile in profiles:
+            Installation(profile, request)
+        files = bundle_files.current()
+        bundle_files.place(files, _staged(home))
+        built = prepare_environment(home, _staged(home) / "src", report)
+        for profile in profiles:
+            with editing(profile):
+                done.append(installation := Installation(profile, request))
+                installation.write(files)
+            installation.outcome.changed |= built
+    return done
 
 
-def tidy_home(home: Path) -> None:
-    """Removes the private environments once no profile has the plugin."""
-    if any(profile.package_folder() for profile in all_profiles(home)):
-        return
-    for name in ("environments", "bundle", "displaced", bootstrap.COMMAND):
-        bundle_files.discard(home / bootstrap.FOLDER / name)
-    with contextlib.suppress(OSError):  # anything else in it is not ours
-        (home / bootstrap.FOLDER).rmdir()
+def write_manifest(profile: Profile, manifest: dict[str, Any]) -> bool:
+    if profile.manifest_path.exists() and read_manifest(profile.manifest_path) == manifest:
+        return False
+    text = json.dumps(manifest, indent=2, ensure_ascii=False) + "\n"
+    return write_file(profile.manifest_path, text.encode())
 
 
-def _release_search(profile: Profile, patch: Patch, beneath: Row, our_ids: list[str]) -> None:
-    index = _last_row(patch, "web", "config")
-    if index is None:
-        return
-    row, remembered = patch.rows[index], Patch(_memory(profile)).rows
-    config = row["config"]
-    if not isinstance(config, dict) or config.get("searchProvider") not in our_ids:
-        return
-    previous = _only_provider(remembered[0]["config"] if remembered else beneath)
-    config = {key: value for key, value in config.items() if key != "searchProvider" or previous} | previous
-    if not remembered and row | {"config": config} == {"id": "web", "config": beneath}:
-        patch.remove(index)
-    else:
-        patch.replace(index, row | {"config": config})
+def _staged(home: Path) -> Path:
+    return home / bootstrap.FOLDER / "bundle"
 
 
-def _only_provider(config: Row) -> Row:
-    return {key: value for key, value in config.items() if key == "searchProvider"}
+def _leaves_backend_open(config: Row) -> bool:
+    return service_of(config) == "auto" and "backends" not in by_main_key(config)
 
 
-def _memory(profile: Profile) -> Path:
-    """Holds the provider that the user's own `web` row named before."""
-    return profile.home / bootstrap.FOLDER / "displaced" / f"{profile.name}.yml"
+def _contents(config: Row) -> set[str]:
+    """The names of the backends' settings and headers, to tell the user what a change has dropped."""
+    entries = [by_main_key(entry) for entry in entries_of(config)]
+    headers = (name for it in entries if isinstance(it.get("headers"), dict) for name in it["headers"])
+    return {key for entry in entries for key in entry.keys() & BOUND_TO_SERVICE - {"headers"}} | {
+        *map(str, headers)
+    }
 
 
-def _last_row(patch: Patch, row_id: str, field: str) -> int | None:
-    found = (index for index, row in enumerate(patch.rows) if row.get("id") == row_id and field in row)
-    return max(found, default=None)
+def _has_variable() -> bool:
+    with suppress(SettingsError):
+        return bool(ProfileHost().searxng_address())
+    return False
 
 
-def _set_field(patch: Patch, row_id: str, field: str, value: object) -> None:
-    if (index := _last_row(patch, row_id, field)) is None:
-        patch.append({"id": row_id, field: value})
-    else:
-        patch.replace(index, patch.rows[index] | {field: value})
+def _refuse_downgrade(profile: Profile) -> None:
+    """The staged copy counts too: the plugin manager refills other profiles from it."""
+    for folder in filter(None, (profile.package_folder(), _staged(profile.home))):
+        try:
+            version = str(read_manifest(folder / "package.json").get("version"))
+        except (OSError, SettingsError):
+            continue
+        if _order(version) > _order(__version__):
+            problem = say("install.downgrade", path=str(folder), installed=version, version=__version__)
+            raise SettingsError("", problem)
+
+
+def _order(version: str) -> tuple[list[int], bool, list[int]]:
+    """A release comes after its own pre-releases."""
+    release, rest = re.split(r"(?![\d.])", version.partition("+")[0], maxsplit=1)
+    return [*map(int, re.findall(r"\d+", release))], not rest, [*map(int, re.findall(r"\d+", rest))]
 
 
 def _manifest(profile: Profile) -> dict[str, Any]:
     if profile.manifest_path.exists():
         if not profile.bundles():
-            raise NoWebTools("", f"{profile.manifest_path} lists no bundles under dsh.profile.bundles.")
+            raise NoWebTools("", say("install.no_bundles", path=str(profile.manifest_path)))
         return read_manifest(profile.manifest_path)
     if profile.name in SHIPPED_PROFILES:
         bundles = [BASE_BUNDLE, SHIPPED_PROFILES[profile.name]]
         name = f"dsh-profile-{profile.name}"
         return {"name": name, "private": True, "dependencies": {}, "dsh": {"profile": {"bundles": bundles}}}
-    how = (
-        "Start the desktop app once, which creates it, and quit it."
-        if profile.name == "desktop"
-        else f"Check the name, or create it: dsh plugin --profile {profile.name} add PACKAGE"
-    )
-    raise SettingsError("", f"DSH has no profile `{profile.name}` in {profile.home}. {how}")
-
-
-def _write_manifest(profile: Profile, manifest: dict[str, Any]) -> bool:
-    if profile.manifest_path.exists() and read_manifest(profile.manifest_path) == manifest:
-        return False
-    text = json.dumps(manifest, indent=2, ensure_ascii=False) + "\n"
-    return write_file(profile.manifest_path, text.encode())
+    if profile.name == "desktop":
+        raise profile.missing(say("install.start_desktop"))
+    raise profile.missing(say("install.create_profile", profile=profile.name))

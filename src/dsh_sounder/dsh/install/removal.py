@@ -1,0 +1,119 @@
+"""Takes the bundle out of a profile, leaving a provider that works and a copy of the settings."""
+
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from dsh_sounder.dsh import bootstrap
+from dsh_sounder.dsh.install import bundle_files
+from dsh_sounder.dsh.install.installed_settings import without_secrets
+from dsh_sounder.dsh.install.installer import Outcome, write_manifest
+from dsh_sounder.dsh.profile.patch import Patch
+from dsh_sounder.dsh.profile.profiles import (
+    PACKAGE,
+    PROVIDER,
+    ROW,
+    Entry,
+    Profile,
+    all_profiles,
+    read_manifest,
+)
+from dsh_sounder.dsh.profile.providers import FETCH, SEARCH, STOCK, Providers, memory_path
+from dsh_sounder.dsh.profile.splicing import dump
+from dsh_sounder.dsh.profile.writing import editing, store_credentials, stored_credentials
+from dsh_sounder.errors import SettingsError
+from dsh_sounder.messages import Message, say
+from dsh_sounder.settings.changes import by_main_key
+from dsh_sounder.settings.secrets import masked
+
+
+def uninstall(profiles: Sequence[Profile], home: Path, report: Callable[[Message], None]) -> list[Outcome]:
+    if not home.is_dir() and not profiles:
+        return []
+    for profile in profiles:
+        profile.layers()  # an unreadable file stops this before any profile has changed
+    outcomes = []
+    with bootstrap.locked(home, lambda: report(say("install.waiting"))):
+        for profile in profiles:
+            with editing(profile):
+                outcomes.append(_remove(profile))
+        if not any(profile.package_folder() for profile in all_profiles(home)):
+            try:
+                bootstrap.remove_all(home)
+                for name in ("bundle", "displaced"):
+                    bundle_files.discard(home / bootstrap.FOLDER / name)
+            except OSError:
+                report(say("install.folder_in_use", path=str(home / bootstrap.FOLDER)))
+    return outcomes
+
+
+def _remove(profile: Profile) -> Outcome:
+    outcome = Outcome(profile)
+    bundles, manifest, patch = (
+        profile.bundle_layers(),
+        read_manifest(profile.manifest_path),
+        Patch(profile.patch_path),
+    )
+    others, our_ids = [layer for layer in bundles if layer.name != PACKAGE], [PROVIDER]
+    if (index := patch.last_with(ROW, "config")) is not None:
+        if isinstance(config := patch.rows[index]["config"], dict):
+            our_ids.append(by_main_key(config).get("providerId") or PROVIDER)
+        if config and config != {"backend": "auto"}:
+            outcome.notes.append(_back_up(profile, patch, index))
+    for index in reversed([index for index, row in enumerate(patch.rows) if row.get("id") == ROW]):
+        patch.remove(index)
+    providers = Providers(profile, patch, bundles)
+    fetched = providers.selected.get(FETCH) == PROVIDER
+    for role, ids in ((FETCH, [PROVIDER]), (SEARCH, our_ids)):
+        if gone := providers.release(role, ids, others):
+            outcome.notes.append(say("install.provider_gone", provider=str(gone)))
+
+    if others != bundles:
+        manifest["dsh"]["profile"]["bundles"] = [layer.name for layer in others]
+    manifest.get("dependencies", {}).pop(PACKAGE, None)
+    # In this order, DSH never sees the plugin without its settings.
+    outcome.changed = write_manifest(profile, manifest)
+    outcome.changed |= providers.save()
+    bundle_files.discard(profile.folder / "node_modules" / PACKAGE)
+    memory_path(profile).unlink(missing_ok=True)
+
+    web = profile.entries().get("web", Entry())
+    for role in (SEARCH, FETCH):
+        if (provider := web.config.get(role)) in our_ids:
+            layer = web.set_by["config"].name
+            outcome.warnings.append(
+                say(
+                    "install.still_selected",
+                    layer=layer,
+                    role=role,
+                    provider=str(provider),
+                    stock=STOCK[role],
+                )
+            )
+        elif role == SEARCH and outcome.changed and isinstance(provider, str):
+            cost = say("install.billed") if provider.startswith("deepseek-") else ""
+            outcome.notes.append(say("install.search_again", provider=provider, cost=cost))
+        elif role == FETCH and fetched and isinstance(provider, str):
+            outcome.notes.append(say("install.fetch_provider", provider=provider))
+    return outcome
+
+
+def _back_up(profile: Profile, patch: Patch, index: int) -> Message:
+    """The row with its comments. A secret that was written into it by hand goes to the credential store."""
+    config, stored = patch.rows[index]["config"], stored_credentials(profile.home)
+    credentials = dict(stored)
+    try:
+        kept = without_secrets(config, credentials) if isinstance(config, dict) else masked(config)
+        kept = config if credentials == stored and isinstance(config, dict) else kept
+        store_credentials(profile.home, {name: it for name, it in credentials.items() if name not in stored})
+    except SettingsError:  # a setting is wrong, or holds a login that has nowhere to go
+        kept = masked(config)
+    text = patch.text_of(index) if kept == config else dump([{"id": ROW, "config": kept}])
+
+    folder, stamp = profile.home / bootstrap.FOLDER / "backups", time.strftime("%Y%m%d-%H%M%S")
+    path = folder / f"{profile.name}-{stamp}.yml"
+    while path.exists():
+        path = path.with_stem(f"{path.stem}-2")
+    bootstrap.write_file(path, text.encode(), 0o600)
+    command = bootstrap.command_line("dsh-sounder", "install", "--profile", profile.name, "--config", path)
+    return say("install.backed_up", command=command)

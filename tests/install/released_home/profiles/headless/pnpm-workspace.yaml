@@ -1,0 +1,5 @@
+packages:
+  - .
+
+nodeLinker: hoisted
+autoInstallPeers: false

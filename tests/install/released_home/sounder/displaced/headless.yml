@@ -1,0 +1,3 @@
+- id: web
+  config:
+    searchProvider: exa
