@@ -1,5 +1,6 @@
 """Whether extraction takes time in proportion to size, and how soon more than the limit is refused."""
 
+import gc
 import time
 from collections.abc import Callable
 
@@ -36,9 +37,14 @@ def _pdf(part: float) -> Download:
 
 
 def _seconds(download: Download) -> float:
+    """With the collector paused, as in a helper process."""
+    gc.collect()
+    gc.disable()
     started = time.process_time()
     extract(download)
-    return time.process_time() - started
+    seconds = time.process_time() - started
+    gc.enable()
+    return seconds
 
 
 async def report() -> bool:

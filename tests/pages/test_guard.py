@@ -10,6 +10,7 @@ import pytest
 import trustme
 
 from dsh_sounder import Settings, Sounder
+from dsh_sounder.pages.document import PageError
 from testbed import faults
 from testbed.services_proxy import PublicServices
 from testbed.sites import Sites, page
@@ -152,6 +153,23 @@ async def test_the_certificate_must_be_trusted_and_be_for_the_name(read, network
 
         assert await read(*urls, caFile=ca_file) == urls[:1]
         assert await read(*urls) == []
+
+
+async def test_a_kept_connection_serves_neither_another_name_nor_one_that_turned_private(network, tmp_path):
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("right.example").configure_cert(context)
+    authority.cert_pem.write_to_path(ca_file := tmp_path / "ca.pem")
+    network.names = {"right.example": [PUBLIC], "wrong.example": [PUBLIC]}
+    with Sites(dict.fromkeys("abc", page(TEXT)), tls=context) as secure:
+        async with Sounder(Settings(caFile=ca_file)) as sounder:
+            for path in "ab":
+                await sounder.read(at(secure, "right.example", path))
+            assert network.dialled == [PUBLIC]
+            with pytest.raises(PageError, match="certificate"):
+                await sounder.read(at(secure, "wrong.example", "c"))
+            network.names["right.example"] = ["10.1.2.3"]
+            with pytest.raises(PageError, match="private address"):
+                await sounder.read(at(secure, "right.example", "c"))
 
 
 async def test_a_resolver_that_hangs_does_not_hold_the_search(read, sites, network):

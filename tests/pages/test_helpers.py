@@ -23,7 +23,8 @@ import asyncio
 from dsh_sounder import Settings, Sounder
 
 async def main():
-    sounder = Sounder(Settings(endpoint=sys.argv[1], passages=1, privateHosts="127.0.0.1"))
+    settings = Settings(endpoint=sys.argv[1], passages=1, privateHosts="127.0.0.1", pageTimeoutMs=4000)
+    sounder = Sounder(settings)
     for query in sys.stdin:
         print((await sounder.search(query)).sources[0].snippet, flush=True)
 
@@ -76,7 +77,7 @@ def test_helpers_end_with_a_killed_parent_even_in_the_middle_of_a_page(script):
     wait_for(lambda: any(has_ended(it) or it.memory_info().rss > resting + 20 * 2**20 for it in helpers))
     script.kill()
 
-    wait_for(lambda: all(map(has_ended, helpers)), timeout=30)
+    wait_for(lambda: all(map(has_ended, helpers)), timeout=15)
 
 
 async def test_a_lost_helper_is_replaced_and_closing_ends_them_all(searxng):

@@ -3,6 +3,7 @@
 import asyncio
 import gzip
 import itertools
+from datetime import date
 
 import pytest
 from aiohttp import web
@@ -56,9 +57,13 @@ def sounder(searxng):
 def read(sites, sounder):
     """Serves the pages as one search's results, and gives each one's snippet by its name."""
 
-    async def search(pages, query=QUERY, **settings):
+    async def search(pages, query=QUERY, *, on_topic=False, **settings):
         sites.pages.update(pages)
-        async with sounder(sites.results(*pages), **settings) as client:
+        results = sites.results(*pages)
+        if on_topic:  # so that no note on unrelated results takes from a tight budget
+            sites.pages |= {f"{name}/{query}": handler for name, handler in pages.items()}
+            results = [result | {"url": f"{result['url']}/{query}"} for result in results]
+        async with sounder(results, **settings) as client:
             return {source.title: source.snippet for source in (await client.search(query)).sources}
 
     return search
@@ -93,7 +98,9 @@ async def test_the_text_under_a_matching_heading_is_returned(read):
         "It happened in 1931. "
         + "A widow from Bergen gave her savings for new glass and brass fittings. " * 2
     )
-    snippets = await read({"a": page(*filler(8), heading * 2, reply, *filler(8, "pier"))}, maxChars=400)
+    snippets = await read(
+        {"a": page(*filler(8), heading * 2, reply, *filler(8, "pier"))}, on_topic=True, maxChars=400
+    )
 
     assert "It happened in 1931." in snippets["a"]
 
@@ -139,7 +146,7 @@ async def test_a_copied_page_does_not_spend_the_budget_twice(read):
         "double what parliament had voted.",
     ]
     snippets = await read(
-        {"a": page(*facts[:2]), "b": page(*facts[:2]), "c": page(*facts[::2])}, maxChars=720
+        {"a": page(*facts[:2]), "b": page(*facts[:2]), "c": page(*facts[::2])}, on_topic=True, maxChars=720
     )
     text = " ".join(snippets.values())
 
@@ -200,6 +207,90 @@ async def test_unreadable_pages_keep_their_snippets_and_cost_the_others_nothing(
 
     assert ANSWER in snippets.pop("good")
     assert snippets == {name: f"About {name}." for name in pages}
+
+
+async def test_code_and_tables_keep_their_lines_in_the_content(sites, sounder):
+    code = "for lamp in lighthouse:\n    # replaced yearly\n    lamp.swap('![x](y)')"
+    table = "<table><tr><th>Lamp<th>Replaced<tr><td><a href=/oil>Oil</a><td>1931</table>"
+    html = f"<p>{ANSWER} It has 2<sup>31</sup> prisms, for <del>$50</del> $20.</p><pre>{code}</pre>{table}"
+    sites.pages = {"a": faults.status(200, html)}
+    async with sounder(sites.results("a")) as client:
+        result = await client.search(QUERY)
+
+    assert result.sources[0].snippet == f"{ANSWER} It has 2^31 prisms, for ~~$50~~ $20."
+    rows = "| Lamp | Replaced |\n| --- | --- |\n| Oil | 1931 |"
+    assert result.content.endswith(f"From {sites.url}/a:\n```\n{code}\n```\n```\n{rows}\n```")
+
+
+async def test_slow_pages_are_read_and_a_note_names_those_that_were_not(sites, sounder):
+    async def slow(request):
+        await asyncio.sleep(1.4)
+        return await page(*filler(3), ANSWER)(request)
+
+    sites.pages = {"a": slow, "b": slow, "silent": faults.silence, "locked": faults.login_page}
+    async with sounder(sites.results(*sites.pages), pageTimeoutMs=None) as client:
+        result = await client.search(QUERY)
+
+    assert [ANSWER in source.snippet for source in result.sources] == [True, True, False, False]
+    assert "/silent: it was too slow" in result.content
+    assert "/locked: it is behind a login wall" in result.content
+
+
+async def test_a_straggler_is_left_behind_and_can_still_be_read(sites, sounder):
+    release = asyncio.Event()
+
+    async def held(request):
+        await release.wait()
+        return await page(ANSWER)(request)
+
+    sites.pages = {"a": page(ANSWER), "held": held}
+    async with sounder(sites.results(*sites.pages), pageTimeoutMs=8000) as client:
+        assert [it.snippet for it in (await client.search(QUERY)).sources] == [ANSWER, "About held."]
+        sites.loop.call_soon_threadsafe(release.set)
+        assert (await client.read(f"{sites.url}/held")).content == ANSWER
+    assert len(sites.requests) == 2
+
+
+async def test_a_pages_own_date_is_shown_and_can_rule_it_out(sites, sounder):
+    today = date.today().isoformat()
+    old = '<meta property="article:published_time" content="2019-03-04">'
+    heads = {
+        "old": old,
+        "new": old.replace("2019-03-04", today),
+        "revised": old + f'<meta property="article:modified_time" content="{today}">',
+        "undated": "",
+    }
+    sites.pages = {name: faults.status(200, article([ANSWER], head)) for name, head in heads.items()}
+    async with sounder(sites.results(*heads), timeRange="week") as client:
+        result = await client.search(QUERY)
+
+    assert {it.title: it.published_at for it in result.sources} == {
+        "new": today,
+        "revised": today,
+        "undated": None,
+    }
+    assert "/old" in result.content
+
+
+async def test_the_same_search_three_times_fetches_each_page_once(sites, sounder):
+    sites.pages = {"a": page(ANSWER), "moved": faults.redirect("/b"), "b": page(ANSWER)}
+    async with sounder(sites.results("a", "moved")) as client:
+        for _ in range(3):
+            assert [it.snippet for it in (await client.search(QUERY)).sources] == [ANSWER] * 2
+    assert sorted(request.path for request in sites.requests) == ["/a", "/b", "/moved"]
+
+
+async def test_site_filters_judge_an_opaque_link_by_its_target(sites, sounder, monkeypatch, no_proxy):
+    monkeypatch.setenv("HTTP_PROXY", sites.url)  # which answers for the engine
+    sites.pages["link"] = lambda request: faults.redirect(f"https://{request.query['url']}.example/")(request)
+    results = [
+        {"url": f"http://www.baidu.com/link?url={it}", "title": QUERY} for it in ("docs", "spam", "other")
+    ]
+    async with sounder(results, passages=0, blockDomains="spam.example") as client:
+        blocked, scoped = [await client.search(text) for text in (QUERY, f"{QUERY} site:docs.example")]
+
+    assert [it.url for it in blocked.sources] == ["https://docs.example/", "https://other.example/"]
+    assert [it.url for it in scoped.sources] == ["https://docs.example/"]
 
 
 async def test_a_hard_page_does_not_hold_up_another_search(sites, sounder):

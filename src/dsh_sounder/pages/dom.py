@@ -67,7 +67,7 @@ class Dom:
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         parent = self._open[-1]
         node = Node(tag, attributes)
-        if tag in _UNSEEN:
+        if tag in _UNSEEN and not node.get("type").startswith("math/tex"):
             self.unseen.append(node)
         elif tag in _TRANSPARENT or (self._depth >= _DEEPEST and tag != "pre") or self._depth > _DEEPEST:
             if tag in BLOCKS or tag == "br":

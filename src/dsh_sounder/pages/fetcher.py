@@ -142,7 +142,10 @@ async def _body(response: httpx2.Response, limit: int) -> bytes:
         body += chunk
         if len(body) > limit:
             return bytes(body)
-    if response.headers.get("content-encoding", "").lower() not in ("gzip", "deflate"):
+    packing = response.headers.get("content-encoding", "").lower()
+    if packing in ("br", "zstd"):
+        raise httpx2.DecodingError("not what was asked for")
+    if packing not in ("gzip", "x-gzip", "deflate"):
         return bytes(body)
     # Off the event loop, which twenty compression bombs at once would hold for a third of a second.
     unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32)  # either header

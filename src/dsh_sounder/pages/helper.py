@@ -1,6 +1,7 @@
 """The helper process: calls on stdin, results on stdout, until stdin closes."""
 
 import faulthandler
+import gc
 import os
 import pickle
 import sys
@@ -35,7 +36,9 @@ def serve() -> None:
             # This timer needs neither signals nor the GIL, so it fires inside C code, on Windows,
             # and when the parent is gone.
             faulthandler.dump_traceback_later(seconds, exit=True)
+            gc.disable()  # it would walk a large page's tree again and again, and find nothing
             reply = _outcome(job)
+            gc.enable()
             faulthandler.cancel_dump_traceback_later()
 
 

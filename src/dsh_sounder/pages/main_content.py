@@ -32,6 +32,7 @@ _SMALL_FURNITURE = re.compile(
 _ARTICLE_FURNITURE = re.compile(
     r"\b(?:caption|credits?|byline|bio|author|tags|meta|gallery|slideshow|widget|teaser|more|banner|cta)\b"
 )
+_BODY = re.compile(r"(?<!\S)(?:entry-content|article-body|post-content)(?!\S)")
 _COMMENTS = re.compile(r"\b(?:comments?|commentlist|disqus|replies)\b")
 _CALLOUT = re.compile("note|admonition|callout|tip|warning|quote|topic")
 # For the eye or the mouse alone, or only for those who use neither.
@@ -50,6 +51,7 @@ class _Weight:
     links: int = 0
     prose: int = 0
     noise: float = 0
+    jumps: int = 0  # links to places on this page
     code: int = 0  # blocks of it
     headings: int = 0
     loose: int = 0  # text that no block below has taken
@@ -87,16 +89,15 @@ class _Finder:
         is_manual = not about.is_article and (main is not root or weights[best].code < weights[main].code)
         if is_index or is_manual or about.is_thread:
             return main
-        best = self._narrowed(best)
-        if about.is_article and not weights[best].code:
+        best = self._narrowed(self._declared_body(main, best) or best)
+        if about.is_article and not weights[best].code and weights[best].links < weights[best].prose:
             self._remove_link_lists(best)
         return best
 
     def _weigh(self, node: Node, in_link: bool = False) -> _Weight:
         weight = self._weights[node] = _Weight()
-        in_link = in_link or (
-            node.tag == "a" and "href" in node.attributes and not node.get("href").startswith("#")
-        )
+        is_jump = node.get("href").startswith("#")
+        in_link = in_link or (node.tag == "a" and "href" in node.attributes and not is_jump)
         if node.tag == "pre":
             weight.text = weight.prose = len(node.text().encode())
             weight.code = 1
@@ -113,12 +114,15 @@ class _Finder:
             part = self._weigh(child, in_link)
             weight.text += part.text
             weight.links += part.links
+            weight.jumps += part.jumps
             weight.prose += part.prose
             weight.noise += part.noise
             weight.code += part.code
             weight.headings += part.headings
             weight.loose += part.loose
             weight.loose_links += part.loose_links
+        if is_jump:
+            weight.jumps = weight.text
         if weight.loose and (node is self._root or (node.tag in BLOCKS and node.tag not in ("td", "th"))):
             own = weight.loose - weight.loose_links
             if weight.loose_links > 2 * own:
@@ -144,6 +148,8 @@ class _Finder:
             return True
         if weight.code:
             return False
+        if node.tag in ("ul", "ol") and weight.jumps > 0.9 * weight.text and not weight.headings:
+            return True  # a table of contents
         is_wordy = weight.links < weight.text / 4
         if node.tag in _FURNITURE_TAGS or node.get("role") in _FURNITURE_ROLES:
             is_callout = node.tag == "aside" and not is_article and _CALLOUT.search(node.get("class"))
@@ -154,6 +160,8 @@ class _Finder:
             return node.get("role") != "tabpanel" and "math" not in node.get("class")
         if not (is_article or node.has_blocks or node.tag in BLOCKS):
             return "editsection" in node.get("class")
+        if is_wordy and not is_article and weight.prose > 2 * _LITTLE_PROSE:
+            return False
         # A section's id is made from its heading, and a chapter on cookies is no cookie banner.
         is_section = weight.headings and is_wordy and (node.tag == "section" or not is_article)
         names = _words(node.get("class") if is_section else f"{node.get('class')} {node.get('id')}")
@@ -183,6 +191,20 @@ class _Finder:
         doomed = self._suspects.difference(spared)
         for node in self._root.walk():
             node.remove(lambda child: child in doomed or _is_decoration(child))
+
+    def _declared_body(self, main: Node, best: Node) -> Node | None:
+        """The one element that an article names as its body, if that holds enough to be believed."""
+        named = [
+            node
+            for node in main.walk()
+            if node.has_blocks and (node.get("itemprop") == "articleBody" or _BODY.search(node.get("class")))
+        ]
+        if not (self._about.is_article and named and set(named) <= set(named[0].walk())):
+            return None
+        body, whole = self._weights[named[0]], self._weights[best]
+        return (
+            named[0] if body.prose > max(whole.prose / 5, _LITTLE_PROSE) and body.code >= whole.code else None
+        )
 
     def _narrowed(self, node: Node) -> Node:
         """Down to the element that holds nearly all the prose, and every piece of code."""

@@ -1,7 +1,6 @@
 """The one reader, behind `read`, passages and prefetching."""
 
 import asyncio
-import logging
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -28,13 +27,13 @@ from dsh_sounder.pages.pool import HelperPool
 from dsh_sounder.query.filters import admit
 from dsh_sounder.settings import Settings
 
-log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 DEFAULT_CHARS = 40_000
 MAX_REDIRECTS = 5
 _CACHE_SECONDS, _CACHE_CHARS = 300, 16 * 2**20
 _RESOLVING_SECONDS = 2
+_LEAST_EXTRACTION_SECONDS = 5
 # As parts of `pageTimeoutMs`: the time for a page that is asked for by itself, and a straggler's least.
 _ALONE, _STRAGGLER = 4, 0.25
 
@@ -56,7 +55,7 @@ class Reader:
     def __init__(self, settings: Settings) -> None:
         self._seconds = settings.page_timeout_ms / 1000
         self._fetcher = Fetcher(settings)
-        self._pool = HelperPool(_ALONE * self._seconds)
+        self._pool = self._new_pool()
         self._tasks = Tasks()
         # Each hop is shared by itself, so that every caller holds redirects to its own filters.
         self._flights: dict[str, asyncio.Task[Page | Redirect]] = {}
@@ -117,7 +116,6 @@ class Reader:
         readings, unread, dropped = Readings[T](), defaultdict(list), []
         for (_, hit), task in zip(picks, tasks, strict=True):
             if reason := say("pages.straggler") if task in late else _failure(task):
-                log.debug("%s was not read: %s", hit.url, reason)
                 unread[reason].append(hit.url)
                 continue
             readings.hits[hit.page], readings.found[hit.page] = task.result()
@@ -150,8 +148,9 @@ class Reader:
 
     async def aclose(self) -> None:
         await self._tasks.aclose()
+        self._flights.clear()
         await self._fetcher.aclose()
-        pool, self._pool = self._pool, HelperPool(_ALONE * self._seconds)
+        pool, self._pool = self._pool, self._new_pool()
         await pool.aclose()
 
     async def _start_helper(self, patience: float) -> None:
@@ -162,9 +161,8 @@ class Reader:
 
     async def _result_page(self, query: Query, hit: Hit, *, ahead: bool = False) -> Page:
         await self._start_helper(_STRAGGLER * self._seconds)
-        return await self._page(
-            _parsed(hit.url), lambda url: bool(admit([replace(hit, url=url)], query)), ahead
-        )
+        by_site = replace(query, filetype=None)
+        return await self._page(_parsed(hit.url), lambda url: bool(admit([Hit(url)], by_site)), ahead)
 
     async def _page(
         self, url: httpx2.URL, allowed: Callable[[str], bool] = lambda url: True, ahead: bool = False
@@ -198,6 +196,9 @@ class Reader:
         if _size(found) <= _CACHE_CHARS:
             self._cache[str(url)] = found
         return found
+
+    def _new_pool(self) -> HelperPool:
+        return HelperPool(max(2 * self._seconds, _LEAST_EXTRACTION_SECONDS))
 
     def _late(self) -> PageError:
         return PageError(

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable
-from urllib.parse import urljoin
+from urllib.parse import unquote, urljoin
 
+from dsh_sounder.pages.code import code_of, is_listing, language_of
 from dsh_sounder.pages.dom import BLOCKS, HEADINGS, Node
 from dsh_sounder.text.cleaning import one_line
-from dsh_sounder.text.markdown import escaped, fenced, inert_lines, printable
+from dsh_sounder.text.markdown import escaped, fenced, inert_lines
 from dsh_sounder.text.urls import citable
 
 _DEEPEST_INDENT = 12
@@ -19,12 +20,13 @@ _BREAK, _LINK_START, _OURS = "\0", "\1", "\2"
 # And around a power or an index, which needs parentheses if a letter or digit follows it.
 _SCRIPT, _SCRIPT_END = "\3", "\4"
 _RUN_ON_SCRIPT = re.compile("\3([^\3\4]*+)\4(?=[a-zA-Z0-9])")
-_MARKS = re.compile("[\1-\4]")
-_LANGUAGE = re.compile(
-    r"(?:\blang(?:uage)?-|\bhighlight-(?:source-)?|\bbrush: ?)(?!default|none|text)([\w+#]{1,20})"
-)
+# And around a styled number, such as a count of votes, which must not run into the next one.
+_FIELD, _FIELD_END = "\5", "\6"
+_RUN_ON_NUMBER = re.compile("(?<=[0-9])\6++\5++(?=[0-9])")
 _FORMULA_IMAGE = re.compile(r"math|tex\b|equation|formula|emoji", re.IGNORECASE)
 _BACKTICK = re.compile(r"(?<!\\)(\\*+)`")
+_MATHML_MARKS = {"msup": "^", "msub": "_", "mfrac": "/", "msubsup": "_^", "munderover": "_^", "munder": "_"}
+_ENCODED_LETTERS = re.compile("(?:%E[4-9](?:%[89AB][0-9A-F]){2})+")
 _STRUCK = re.compile(r"line-through")
 
 
@@ -65,22 +67,22 @@ class Writer:
         if tag in BLOCKS:
             self._flush()
         self._note_anchor(node)
-        language = self._language
-        if named := _LANGUAGE.search(node.get("class")):
-            self._language = named[1]
+        language, self._language = self._language, language_of(node) or self._language
         if tag == "pre" or (tag == "code" and node.has_blocks):
             self._code(node)
         elif tag in HEADINGS and not any(it.tag in ("p", "pre", "table") for it in node.walk()):
             if text := self._flat(node):
                 self._marker = ""
                 self._add(f"{'#' * int(tag[1])} {text}")
+        elif tag == "td" and _is_gutter(node):
+            pass
         elif tag == "table" and (rows := _data_rows(node)):
             self._table(node, rows)
         elif tag in ("ul", "ol"):
             self._list(node)
         elif tag == "blockquote":
             self._indented(node, "> ", "> ")
-        elif tag == "a" and (target := self._target(node)):
+        elif tag == "a" and node.text().strip() and (target := self._target(node)):
             self._children(node)  # a card: one link around several blocks
             self._line.append(_link("link", target))
         else:
@@ -93,7 +95,7 @@ class Writer:
         for child in node.children:
             if isinstance(child, Node) and (child.has_blocks or child.tag in BLOCKS):
                 self._block(child)
-            elif isinstance(child, Node) and child.tag == "code" and _is_listing(child, node):
+            elif isinstance(child, Node) and child.tag == "code" and is_listing(child, node):
                 self._flush()
                 self._code(child)
             else:
@@ -122,11 +124,8 @@ class Writer:
     def _code(self, node: Node) -> None:
         """Never indented, even in a list, so that it can be copied as it stands."""
         self._flush()
-        pieces: list[str] = []
-        _code_text(node, pieces)
-        if code := printable("".join(pieces)).replace("\xa0", " ").rstrip().lstrip("\n"):
-            named = _LANGUAGE.search(" ".join(it.get("class") for it in (node, *node.elements()[:1])))
-            self._add(fenced(code, named[1] if named else self._language))
+        if code := code_of(node):
+            self._add(fenced(code, language_of(node, *node.elements()[:1]) or self._language))
 
     def _table(self, node: Node, rows: list[list[Node]]) -> None:
         for caption in node.elements():
@@ -139,7 +138,7 @@ class Writer:
             for cell in row:
                 while spanning.get(len(cells), (-1, ""))[0] >= number:
                     cells.append(spanning[len(cells)][1])
-                text = self._flat(cell).replace("|", "\\|")
+                text = (self._flat(cell) or self._pictured(cell)).replace("|", "\\|")
                 for place in range(_span(cell, "colspan", _WIDEST_SPAN)):
                     if (height := _span(cell, "rowspan", _TALLEST_SPAN)) > 1 and len(cells) < _WIDEST_SPAN:
                         spanning[len(cells)] = number + height - 1, "" if place or len(text) > 40 else text
@@ -154,6 +153,11 @@ class Writer:
     def _flat(self, node: Node) -> str:
         return _finished("".join(map(self._inline, node.children)).replace(_BREAK, " "))
 
+    def _pictured(self, cell: Node) -> str:
+        """What an icon says, such as the tick in a table of features."""
+        labels = (node.get("alt") or node.get("aria-label") for node in cell.walk())
+        return _finished(self._inline(one_line(next(filter(None, labels), ""))))
+
     def _inline(self, node: Node | str) -> str:
         if isinstance(node, str):
             return _BACKTICK.sub(r"\1\1\\`", node) if "`" in node else node
@@ -163,9 +167,11 @@ class Writer:
             return _BREAK
         if tag == "img":
             is_text = _FORMULA_IMAGE.search(f"{node.get('class')} {node.get('src')[:200]}")
-            return self._inline(one_line(node.get("alt"))) if is_text else ""
-        if tag == "math" and (formula := _tex(node)):
-            return f"${self._inline(formula)}$"
+            return self._inline(one_line(node.get("alt"))) if is_text and not node.get("aria-hidden") else ""
+        if tag == "math":
+            return self._inline(_formula(node))
+        if tag == "script":  # the tree keeps only those that hold TeX
+            return self._inline(f"${node.text().strip()}$")
         if tag in ("code", "kbd", "tt", "samp", "pre") and all(
             it.tag not in ("sup", "sub") for it in node.walk()
         ):
@@ -175,15 +181,12 @@ class Writer:
             return _around(text, lambda inner: _script(inner, "^" if tag == "sup" else "_"))
         if tag in ("del", "s", "strike") or _STRUCK.search(node.get("style") + node.get("class")):
             return _around(text, lambda inner: f"~~{inner}~~")
-        if tag in ("msup", "msub", "mfrac") and len(parts := node.elements()) == 2:
-            mark = {"msup": "^", "msub": "_", "mfrac": "/"}[tag]
-            return self._inline(
-                _grouped(one_line(parts[0].text())) + mark + _grouped(one_line(parts[1].text()))
-            )
         if tag == "a" and (target := self._target(node)):
             return _around(text.replace(_BREAK, " "), lambda label: _link(label, target))
         if tag == "a" and text.strip() in ("#", "¶", "§", "\u200b"):
             return ""
+        if tag == "span" and node.get("class") and (text[:1].isdigit() or text[-1:].isdigit()):
+            return _FIELD + text + _FIELD_END
         return f" {text} " if tag in BLOCKS else text
 
     def _target(self, link: Node) -> str | None:
@@ -196,7 +199,9 @@ class Writer:
         except ValueError:
             return None
         self._link_chars += len(target or "")
-        return target if target and target.partition("#")[0] != self._url else None
+        if not target or target.partition("#")[0] == self._url:
+            return None
+        return _ENCODED_LETTERS.sub(_readable, target)
 
     def _note_anchor(self, node: Node) -> None:
         if node.attributes and (name := node.get("id") or (node.tag == "a" and node.get("name"))):
@@ -217,11 +222,18 @@ def _link(label: str, target: str) -> str:
 
 
 def _finished(line: str) -> str:
-    text = escaped(" ".join(line.split())).replace("!" + _LINK_START, "! ")  # or it would be an image
-    text = text.replace("\\" + _OURS, "\\\\").replace(
-        "`" + _OURS + "`", "` `"
-    )  # neither may shift a code span
-    return _MARKS.sub("", _RUN_ON_SCRIPT.sub(r"(\1)", text))
+    """One line of text, escaped, and with the stand-ins gone."""
+    text = _RUN_ON_NUMBER.sub(" ", _RUN_ON_SCRIPT.sub(r"(\1)", " ".join(line.split())))
+    text = escaped(re.sub("[\3-\6]", "", text)).replace("!" + _LINK_START, "! ")  # or it would be an image
+    # Neither a backslash nor another code span may change where one starts.
+    text = text.replace("\\" + _OURS, "\\\\").replace(f"`{_OURS}`", "` `")
+    return text.replace(_LINK_START, "").replace(_OURS, "")
+
+
+def _readable(encoded: re.Match[str]) -> str:
+    """Chinese in an address takes far fewer tokens when it is not percent-encoded."""
+    letters = unquote(encoded[0])
+    return letters if letters.isalnum() else encoded[0]
 
 
 def _code_span(code: str) -> str:
@@ -241,41 +253,32 @@ def _script(text: str, mark: str) -> str:
 
 
 def _grouped(text: str) -> str:
-    return text if re.fullmatch(r"[-−+]?\w+|\(.*\)|[-−+]", text) else f"({text})"
+    return text if re.fullmatch(r"[-−+]?\w+|\([^()]*\)|[-−+]", text) else f"({text})"
 
 
-def _tex(math: Node) -> str:
+def _formula(math: Node) -> str:
+    """Its TeX source if the page gives that, and otherwise MathML in the notation of plain text."""
     sources = (it.text() for it in math.walk() if it.tag == "annotation" and "tex" in it.get("encoding"))
-    return one_line(math.get("alttext") or next(sources, ""))
+    tex = one_line(math.get("alttext") or next(sources, ""))
+    return f"${tex}$" if tex else _mathml(math)
 
 
-def _is_listing(code: Node, parent: Node) -> bool:
-    """Some sites put whole programs in <code>, with no <pre>."""
-    if any(it.tag == "br" for it in code.elements()):
-        return True
-    alone = len(parent.children) <= 3 and all(
-        it is code or (isinstance(it, str) and it.isspace()) for it in parent.children
+def _mathml(node: Node) -> str:
+    parts = [_mathml(child) for child in node.elements()]
+    if len(marks := _MATHML_MARKS.get(node.tag, "")) + 1 == len(parts) > 1:
+        return "".join(mark + _grouped(part) for mark, part in zip(("", *marks), parts, strict=True))
+    text = ("; " if node.tag == "mtable" else " ").join(parts) or one_line(node.text())
+    return f"sqrt({text})" if node.tag == "msqrt" else text
+
+
+def _is_gutter(cell: Node) -> bool:
+    """A column of line numbers beside the code."""
+    numbers = (
+        cell.text().split()
+        if any(child.has_blocks or child.tag == "pre" for child in cell.elements())
+        else []
     )
-    return alone and parent.tag == "div" and "\n" in code.text().strip()
-
-
-def _code_text(node: Node, pieces: list[str]) -> None:
-    """Highlighters end a line with a newline, a <br>, or the end of a block."""
-    for child in node.children:
-        if isinstance(child, str):
-            pieces.append(child)
-        elif child.tag == "br":
-            pieces.append("\n")
-        elif child.tag != "button":
-            count = len(pieces)
-            pieces += ["^"] * (child.tag == "sup")
-            _code_text(child, pieces)
-            if (
-                child.tag in BLOCKS
-                and child.tag != "td"
-                and not (len(pieces) > count and pieces[-1].endswith("\n"))
-            ):
-                pieces.append("\n")
+    return len(numbers) > 1 and all(text == str(number) for number, text in enumerate(numbers, 1))
 
 
 def _data_rows(table: Node) -> list[list[Node]]:
