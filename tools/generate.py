@@ -16,6 +16,7 @@ from dsh_sounder.settings import BackendName, BackendSettings, RerankSettings, S
 from dsh_sounder.settings.declared import NETWORK_SETTINGS
 from dsh_sounder.settings.section import Option, plain
 from dsh_sounder.version import __version__
+from tools.bridge_hint import hint_script
 
 ROOT = Path(__file__).parents[1]
 BUNDLE = ROOT / "src/dsh_sounder/dsh/bundle"
@@ -166,6 +167,7 @@ def stale_files() -> dict[Path, str]:
     """The right content of each file that does not have it."""
     wanted = {
         BUNDLE / "schema.js": schema(),
+        BUNDLE / "hint.js": hint_script(),
         BUNDLE / "client.fields.js": fields_chunk(),
         REFERENCE: reference(),
     }

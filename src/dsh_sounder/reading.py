@@ -32,17 +32,17 @@ class Reading:
 
         return Reader(self._settings)
 
-    def for_call(self, read: bool | None, host: Host, queries: int) -> "CallPages":
+    def for_call(self, read: bool | None, prefetch: int, host: Host, queries: int) -> "CallPages":
         """`read` overrides the `passages` setting, either way."""
         count = (
             self._settings.passages if read is None else read * (self._settings.passages or PAGES_ON_REQUEST)
         )
-        if not count:
-            return CallPages()
-        if not host.may_read_pages():
-            return CallPages(notes=(say("search.pages_barred"),))
+        if not ((count or prefetch) and host.may_read_pages()):
+            return CallPages(notes=(say("search.pages_barred"),) if count else ())
         self.reader.warm()
-        return CallPages(self.reader, count, queries, self._settings.page_timeout_ms / 1000)
+        return CallPages(
+            self.reader, count, prefetch, queries, count and self._settings.page_timeout_ms / 1000
+        )
 
     async def resolve_links(self, reply: Reply, query: Query) -> Reply:
         """Some engines hide a result's address behind their own, to which no site filter can apply."""
@@ -67,6 +67,7 @@ class CallPages:
         self,
         reader: "Reader | None" = None,
         count: int = 0,
+        prefetch: int = 0,
         queries: int = 1,
         seconds: float = 0,
         notes: tuple[Message, ...] = (),
@@ -74,7 +75,8 @@ class CallPages:
         self.seconds = seconds
         self._reader = reader
         self._count = count
-        self._share = math.ceil(count / queries)
+        self._prefetch = prefetch
+        self._share = math.ceil(max(count, prefetch) / queries)
         self._notes = notes
         self._best_first: list[tuple[Query, Hit]] = []
         self._passages: Mapping[str, Any] = {}
@@ -92,7 +94,9 @@ class CallPages:
         budget: Budget,
     ) -> tuple[Outcomes, list[list[Hit]]]:
         """The outcomes with notes, and the picks with their pages' dates, less those that prove too old."""
-        if self._reader:
+        for query, hit in _best_first(queries, picks)[: self._prefetch] if self._prefetch else ():
+            self.begin(query, [hit])
+        if self._reader and self._count:
             from dsh_sounder.passages.splitting import passages_of
 
             top = _best_first(queries, picks)[: self._count]
@@ -112,7 +116,7 @@ class CallPages:
         return outcomes, picks
 
     def excerpts(self, budget: int) -> Mapping[str, tuple[str, str]]:
-        if not self._reader:
+        if not self._count:
             return {}
         from dsh_sounder.passages.selection import excerpts
 

@@ -89,18 +89,20 @@ class Sounder:
         host: Host | None = None,
         slots: int | None = None,
         spent: float = 0,
+        prefetch: int = 0,
         **options: Unpack[Options],
     ) -> list[SearchResult]:
         """The sibling queries of one tool call: they share one model call, `max_results` and `maxChars`.
 
         A query that fails says so in its `content`, unless nothing at all was found: then it raises.
-        `slots` is the most sources that the caller can show, and `spent` the seconds that it has used up.
+        `slots` is the most sources that the caller can show, `spent` the seconds that it has used up, and
+        `prefetch` how many top pages to start on for a later `read`.
         """
         parsed = parse(queries, self.settings, options := checked(options))
         size, slots = _sizes(options.get("max_results"), slots, len(parsed), self.settings)
         asked = [replace(it, count=it.page * size) if isinstance(it, Query) else it for it in parsed]
         host = host or self._host
-        pages = self.reading.for_call(options.get("read"), host, len(asked))
+        pages = self.reading.for_call(options.get("read"), prefetch, host, len(asked))
         call = _Call(
             host, session_model(host), await self.retriever.lineup(host), Budget(spent, pages.seconds), pages
         )

@@ -1,5 +1,7 @@
-// The bridge: registers the search provider and forwards its calls to the Python worker. It decides nothing.
+// The bridge: registers our providers and forwards their calls to the Python worker. It decides nothing.
 
+import { AsyncLocalStorage } from 'node:async_hooks'
+import { PROVIDER_ID, addHint } from './agent.js'
 import { serveForm } from './form.js'
 import { KEYS } from './schema.js'
 import { lend } from './services.js'
@@ -10,8 +12,6 @@ import { Worker } from './worker.js'
 const web = await import('@deepseek-ai/dsh-web').catch(() => undefined)
 // @ts-expect-error only DSH has it
 const schemastery = await import('@deepseek-ai/schemastery').catch(() => undefined)
-
-const PROVIDER_ID = 'sounder'
 
 export const name = 'web-search-sounder'
 export const inject = ['web']
@@ -46,7 +46,14 @@ export function apply(ctx, config) {
     const { facts, services } = lend(ctx)
     return worker.call(method, { config: currentValues(ctx, config), ...params, facts }, services, signal)
   }
-  const search = batched(call)
+  // DSH hands a provider only the query, so the tool call's other arguments travel beside it.
+  const toolArguments = new AsyncLocalStorage()
+  const search = batched((method, params, signal) =>
+    call(method, { ...params, read: toolArguments.getStore()?.read }, signal),
+  )
+  /** @type {(request: { url: string }, signal?: AbortSignal) => Promise<object>} */
+  const fetch = ({ url }, signal) => call('fetch', { url }, signal).catch((error) => rethrow(error, signal))
+  attempt(() => ctx.web.registerFetchProvider?.({ id: PROVIDER_ID, available: () => true, fetch }))
   /** @param {string} id */
   const register = (id) => ctx.web.registerSearchProvider({ id, available: () => true, search })
   register(PROVIDER_ID)
@@ -61,11 +68,12 @@ export function apply(ctx, config) {
   registerAlias()
   // A save from the page does not run `apply` again.
   attempt(() =>
-    ctx.on('tools/execute', (/** @type {unknown} */ _, /** @type {() => unknown} */ next) => {
+    ctx.on('tools/execute', (/** @type {any} */ exec, /** @type {() => unknown} */ next) => {
       registerAlias()
-      return next()
+      return toolArguments.run(exec.name === 'web_search' ? exec.arguments : undefined, next)
     }),
   )
+  attempt(() => addHint(ctx, ids, () => currentValues(ctx, config)))
   /** @type {typeof call} */
   const answerForm = (method, params, signal) =>
     method === 'form.setup' ? worker.setUp(params) : call(method, params, signal)
@@ -93,14 +101,22 @@ function batched(call) {
       batches.set(key, (batch = { queries, results }))
     }
     const index = batch.queries.push(query) - 1
-    try {
-      return (await batch.results)[index]
-    } catch (error) {
-      const { message } = /** @type {Error} */ (error)
-      const code = signal?.aborted ? 'WEB_ABORTED' : 'WEB_PROVIDER_ERROR'
-      throw web?.WebError ? new web.WebError(message, code) : Object.assign(new Error(message), { code })
-    }
+    return batch.results.then(
+      (results) => results[index],
+      (error) => rethrow(error, signal),
+    )
   }
+}
+
+/**
+ * As the error that DSH records in the session.
+ * @param {Error} error
+ * @param {AbortSignal} [signal]
+ * @returns {never}
+ */
+function rethrow({ message }, signal) {
+  const code = signal?.aborted ? 'WEB_ABORTED' : 'WEB_PROVIDER_ERROR'
+  throw web?.WebError ? new web.WebError(message, code) : Object.assign(new Error(message), { code })
 }
 
 /**

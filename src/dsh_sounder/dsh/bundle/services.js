@@ -1,6 +1,7 @@
 // What DSH lends to the worker for one request: the session's model, credentials and the official provider.
 
 import { AsyncLocalStorage } from 'node:async_hooks'
+import { PROVIDER_ID, mayFetch, selected } from './agent.js'
 import { trusted } from './environment.js'
 
 const ADDRESS = 'SEARXNG_BASE_URL'
@@ -14,7 +15,7 @@ const ADDRESS = 'SEARXNG_BASE_URL'
  */
 export function lend(ctx) {
   const asSession = AsyncLocalStorage.snapshot()
-  const { sessionId, route } = currentSession(ctx)
+  const { agent, sessionId, route } = currentSession(ctx)
   /** @param {string} name */
   const variable = (name) => ctx.get('launchEnvironment')?.get?.(name)?.value ?? process.env[name]
 
@@ -52,6 +53,8 @@ export function lend(ctx) {
   const profile = ctx.get('profileContext')
   const facts = {
     route,
+    mayFetch: mayFetch(ctx, agent),
+    fetchesWithUs: selected(ctx, 'fetch') === PROVIDER_ID,
     address: trusted(ctx, ADDRESS),
     addressAnywhere: variable(ADDRESS) !== undefined,
     profile: profile && { name: profile.name, dir: profile.dir, cwd: profile.cwd, overlays: profile.overlays },
@@ -62,10 +65,10 @@ export function lend(ctx) {
 /** @param {any} ctx */
 function currentSession(ctx) {
   try {
-    const { session } = ctx.get('agents').currentInitiator()
+    const agent = ctx.get('agents').currentInitiator()
     // Unlike the agent's options, this follows a switch of model.
-    const { provider, model } = session.requestContext()
-    return { sessionId: session.id, route: provider && model ? { provider, model } : undefined }
+    const { provider, model } = agent.session.requestContext()
+    return { agent, sessionId: agent.session.id, route: provider && model ? { provider, model } : undefined }
   } catch {
     return {}
   }

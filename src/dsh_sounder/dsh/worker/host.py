@@ -45,6 +45,9 @@ class BridgeHost(Host):
         except msgspec.ValidationError as error:
             raise SearchError(say("search.unknown_shape", cause=str(error))) from None
 
+    def may_read_pages(self) -> bool:
+        return bool(self.facts.get("mayFetch"))
+
     def searxng_address(self) -> str | None:
         return address_in_dsh(self.facts)
 

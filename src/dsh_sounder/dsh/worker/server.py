@@ -11,10 +11,10 @@ from typing import BinaryIO
 
 from dsh_sounder.concurrency import Tasks
 from dsh_sounder.dsh.profile.host import row_settings
+from dsh_sounder.dsh.worker import tools
 from dsh_sounder.dsh.worker.host import BridgeHost
 from dsh_sounder.dsh.worker.rpc import Json, Peer
 from dsh_sounder.errors import SounderError
-from dsh_sounder.markdown import for_markdown
 from dsh_sounder.messages import say
 from dsh_sounder.sounder import Sounder
 
@@ -55,14 +55,9 @@ class Worker:
         host = BridgeHost(self._peer, request, params.get("facts") or {})
         if method == "ping":
             return True
-        if method == "search":
-            results = await self._sounder(params.get("config"), host).search_many(
-                params["queries"],
-                slots=params.get("maxResults"),
-                host=host,
-                spent=params.get("waitedMs", 0) / 1000,
-            )
-            return [for_markdown(result).to_dict() for result in results]
+        if method in ("search", "fetch"):
+            tool = tools.search if method == "search" else tools.fetch
+            return await tool(self._sounder(params.get("config"), host), params, host)
         from dsh_sounder.dsh.form import METHODS
 
         if not (handler := METHODS.get(method.removeprefix("form."))):
@@ -71,11 +66,8 @@ class Worker:
 
     def _sounder(self, config: object, host: BridgeHost) -> Sounder:
         """Settings come with every search, so that a save needs no restart."""
-        key = (
-            (settings := row_settings(config, host)),
-            host.facts.get("address"),
-            host.facts.get("addressAnywhere"),
-        )
+        settings = row_settings(config, host)
+        key = settings, host.facts.get("address"), host.facts.get("addressAnywhere")
         if not self._current or self._current[0] != key:
             sounder = Sounder(settings, host)
             if self._current:

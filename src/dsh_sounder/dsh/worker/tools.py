@@ -1,0 +1,25 @@
+"""DSH's `web_search` and `web_fetch`, in the shapes that its providers give."""
+
+from dsh_sounder.dsh.worker.host import BridgeHost
+from dsh_sounder.dsh.worker.rpc import Json
+from dsh_sounder.markdown import for_markdown
+from dsh_sounder.sounder import Sounder
+
+
+async def search(sounder: Sounder, params: Json, host: BridgeHost) -> list[Json]:
+    results = await sounder.search_many(
+        params["queries"],
+        host=host,
+        slots=params.get("maxResults"),
+        spent=params.get("waitedMs", 0) / 1000,
+        # Only our own web_fetch would find the pages that were read ahead.
+        prefetch=sounder.settings.prefetch if host.facts.get("fetchesWithUs") else 0,
+        read=params.get("read"),
+    )
+    return [for_markdown(result).to_dict() for result in results]
+
+
+async def fetch(sounder: Sounder, params: Json, _: BridgeHost) -> Json:
+    document = await sounder.read(params["url"])
+    body = {"kind": "text", "content": document.to_markdown()}
+    return {"url": document.url, "statusCode": 200, "body": body, "truncated": document.truncated}
