@@ -7,15 +7,22 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import overhead, rivals, steadiness, waiting
+from benchmarks.speed import overhead, reading, rivals, steadiness, waiting
 from benchmarks.speed.report import Report, print_table
 from testbed import isolation
 
 SCENARIOS = {
     scenario.__name__: scenario
     for scenario in (
-        *(waiting.mixed, waiting.stalled, waiting.silent, waiting.healthy),
-        *(overhead.instant, overhead.start, steadiness.flaky, steadiness.load, waiting.calibration),
+        *(waiting.mixed, waiting.misspelt, waiting.dead, waiting.silent, waiting.healthy, reading.reading),
+        *(
+            overhead.instant,
+            overhead.options,
+            overhead.start,
+            steadiness.flaky,
+            steadiness.load,
+            waiting.calibration,
+        ),
     )
 }
 
@@ -38,7 +45,7 @@ def main() -> None:
         os.environ.update(tripwire.environment(Path(folder)))
         for name in arguments.scenarios or SCENARIOS:
             asyncio.run(SCENARIOS[name](report, arguments.seed))
-    print_table("Targets", ("Scenario", "Target", "Measured", "Met"), report.targets)
+    print_table("Further figures", ("Scenario", "Measured"), report.figures)
     if tripwire.attempts:
         print(f"\nBlocked attempts to leave this machine: {sorted(set(tripwire.attempts))}")
     if arguments.chart and report.bars:

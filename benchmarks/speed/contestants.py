@@ -44,7 +44,7 @@ class Contestant:
 
 
 class Plain(Contestant):
-    """A stand-in for dsh-searxng-search: one GET for each query."""
+    """One GET for each query, to time a server by itself."""
 
     name = "plain"
 
@@ -60,20 +60,8 @@ class Plain(Contestant):
         return list(dict.fromkeys(result["url"] for result in reply.json()["results"]))
 
 
-class PlanThenSearch(Plain):
-    """A stand-in for dsh-web-search-session: a whole model call for each query, then its three rewrites."""
-
-    name = "plan-then-search"
-
-    async def search(self, query: str) -> list[str]:
-        self.model.calls += 1
-        await asyncio.sleep(world.WHOLE_REPLY_SECONDS)
-        lists = await asyncio.gather(*map(super().search, world.rewrites(query, 3)))
-        return list(dict.fromkeys(itertools.chain(*lists)))
-
-
 class Api(Contestant):
-    name = "dsh-sounder"
+    name = "Python API"
 
     async def __aenter__(self) -> Self:
         settings = dsh_sounder.Settings(backends=[{"endpoint": url} for url in self.urls])
@@ -84,7 +72,7 @@ class Api(Contestant):
         await self._sounder.aclose()
 
     async def call(self, queries: Sequence[str]) -> list[str]:
-        results = await self._sounder.search_many(queries, max_results=8)
+        results = await self._sounder.search_many(queries, slots=8)
         return top_eight([[source.url for source in result.sources] for result in results])
 
 
@@ -185,7 +173,9 @@ class OurMcp(Mcp):
     name = "MCP server"
 
     def launch(self, scratch: str) -> tuple[Sequence[str | Path], dict[str, str]]:
-        return [sys.executable, "-m", "dsh_sounder", "mcp", "--endpoint", self.urls[0]], {}
+        settings = Path(scratch, "settings.yml")
+        settings.write_text(json.dumps({"backends": [{"endpoint": url} for url in self.urls]}))
+        return [sys.executable, "-m", "dsh_sounder", "mcp", "--config", settings], {}
 
     async def call(self, queries: Sequence[str]) -> list[str]:
         return await self.tool("web_search", queries=queries)

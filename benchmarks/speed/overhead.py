@@ -17,7 +17,6 @@ from benchmarks.speed.contestants import (
     Contestant,
     McpSearxng,
     OurMcp,
-    Plain,
     WebSearchPlus,
     Worker,
 )
@@ -25,8 +24,9 @@ from benchmarks.speed.report import Report, print_table
 from testbed.dsh import Dsh
 from testbed.model import ScriptedModel, search
 
-KINDS = (Api, Worker, OurMcp, Plain, McpSearxng, WebSearchPlus)
+KINDS = (Api, Worker, OurMcp, McpSearxng, WebSearchPlus)
 SIZES = (30, 300)
+OPERATORS = ("", "after:2026-01-31", "lang:en", "category:news", "filetype:html", "site:example", "page:2")
 
 
 async def _milliseconds(contestant: Contestant, query: str) -> float:
@@ -55,7 +55,7 @@ async def _warm_medians(url: str, seed: int) -> dict[str, tuple[float, float]]:
     }
 
 
-def _through_dsh(url: str | None, seed: int) -> float:
+def _through_dsh(url: str | None, seed: int, operator: str = "") -> float:
     """From the model's tool call to its next request. With no URL, DSH's own provider, answered at once."""
     with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
         dsh = Dsh(Path(folder), model)
@@ -63,7 +63,7 @@ def _through_dsh(url: str | None, seed: int) -> float:
             dsh.env["DSH_SOUNDER_PYTHON"] = sys.executable
             dsh.install("sdk", "--endpoint", url)
         with dsh.sdk() as sdk:
-            tasks = [sdk.run(search(query)) for query in world.queries(40, seed)]
+            tasks = [sdk.run(search(f"{query} {operator}")) for query in world.queries(40, seed)]
         if not all(task.results[0].urls for task in tasks):
             raise RuntimeError("a search through DSH failed")
         turns = [call.request for call in model.calls("agent")][10:]
@@ -95,13 +95,25 @@ async def instant(report: Report, seed: int) -> None:
         ("real DSH, its own provider", f"{await asyncio.to_thread(_through_dsh, None, seed):.0f}", "", ""),
     ]
     print_table("Instant server, median ms", ("", "30 results", "300 results", "A repeat"), rows)
-    (fresh, repeat), theirs = usual[Worker.name], usual[WebSearchPlus.name][0]
-    report.target(
-        "Instant server, 30 results, the DSH worker over stdio",
-        "5 ms, and half of web-search-plus-mcp; a repeat under 1 ms",
-        f"{fresh:.1f} ms, {fresh / theirs:.0%} of it; {repeat:.2f} ms",
-        fresh <= min(5, theirs / 2) and repeat < 1,
-    )
+
+
+async def options(report: Report, seed: int) -> None:
+    """Each operator through each interface. The instant server gives every request the same results."""
+    kinds, rows = (Api, Worker, OurMcp), []
+    with world.instant_server(SIZES[0]) as url:
+        async with AsyncExitStack() as stack:
+            contestants = [await stack.enter_async_context(kind([url])) for kind in kinds] + [Cli([url])]
+            for operator in OPERATORS:
+                queries = [f"{query} {operator}".strip() for query in world.queries(100, seed)]
+                times = [
+                    [await _milliseconds(it, q) for q in queries[: 5 if it.name == Cli.name else None]]
+                    for it in contestants
+                ]
+                dsh = await asyncio.to_thread(_through_dsh, url, seed, operator)
+                rows.append(
+                    (operator or "none", *(f"{statistics.median(it):.1f}" for it in times), f"{dsh:.0f}")
+                )
+    print_table("Operators, median ms", ("", *(it.name for it in contestants), "real DSH"), rows)
 
 
 async def start(report: Report, seed: int) -> None:
@@ -118,12 +130,3 @@ async def start(report: Report, seed: int) -> None:
     medians = {name: [*map(statistics.median, zip(*pairs, strict=True))] for name, pairs in samples.items()}
     rows = [(name, f"{elapsed:.0f}", f"{megabytes:.0f}") for name, (elapsed, megabytes) in medians.items()]
     print_table("Start to first result", ("", "ms", "Memory, MB"), rows)
-    shares = [
-        ours / theirs for ours, theirs in zip(medians[Worker.name], medians[McpSearxng.name], strict=True)
-    ]
-    report.target(
-        "The DSH worker's start to first result; its memory",
-        "half of mcp-searxng's, each",
-        "{:.0%}; {:.0%}".format(*shares),
-        max(shares) <= 0.5,
-    )

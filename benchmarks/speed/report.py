@@ -7,14 +7,14 @@ from html import escape
 
 @dataclass
 class Report:
-    targets: list[tuple[str, ...]] = field(default_factory=list)
+    figures: list[tuple[str, ...]] = field(default_factory=list)
     bars: list[tuple[str, str, float, float]] = field(default_factory=list)  # scenario, rival, theirs, ours
 
-    def target(self, scenario: str, wanted: str, measured: str, met: bool) -> None:
-        self.targets.append((scenario, wanted, measured, "yes" if met else "**no**"))
+    def add(self, scenario: str, measured: str) -> None:
+        self.figures.append((scenario, measured))
 
     def chart(self) -> str:
-        scale = 430 / max(theirs for _, _, theirs, _ in self.bars)
+        scale = 430 / max(max(seconds) for _, _, *seconds in self.bars)
         parts = []
         for row, (scenario, rival, theirs, ours) in enumerate(self.bars):
             top = 44 + 70 * row

@@ -19,18 +19,17 @@ class Outcome:
     seconds: dict[tuple[str, ...], float] = field(default_factory=dict)
     urls: dict[tuple[str, ...], list[str]] = field(default_factory=dict)
     model_calls: int = 0
-    planned: int = 0
-    fused: int = 0  # rewrites whose reply was complete before their tool call returned
     requests: int = 0
-    servers: list[FakeSearxng] = field(default_factory=list)
 
     def percentile(self, percent: int) -> float:
         return statistics.quantiles(self.seconds.values(), n=100, method="inclusive")[percent - 1]
 
     def kept(self, reference: "Outcome") -> float:
         """The share of the reference's top 8 that is in ours."""
-        shares = (len({*self.urls[call]} & {*urls}) / len(urls) for call, urls in reference.urls.items())
-        return statistics.fmean(shares)
+        shares = (
+            len({*self.urls[call]} & {*urls}) / len(urls) for call, urls in reference.urls.items() if urls
+        )
+        return statistics.fmean(list(shares) or [1])
 
 
 def grouped(queries: Sequence[str], size: int) -> Calls:
@@ -42,33 +41,24 @@ async def trial(
     calls: Calls,
     servers: Callable[[], list[FakeSearxng]] = lambda: [world.instance()],
     *,
-    warm_up: Calls = (),
-    lanes: int = 4,
+    pause: float = 0,
+    lanes: int = 8,
 ) -> Outcome:
     """Calls follow one another. To save time they are split over lanes that share nothing."""
-    outcome = Outcome()
+    outcome, ready = Outcome(), asyncio.Barrier(lanes)
 
     async def lane(own: Calls) -> None:
         with ExitStack() as stack:
             running = [stack.enter_context(server) for server in servers()]
             async with kind([server.url for server in running]) as contestant:
-                for call in warm_up:
-                    await contestant.call(call)
-                contestant.model.calls = 0
+                await ready.wait()
                 for call in own:
                     started = time.monotonic()
                     outcome.urls[call] = await contestant.call(call)
-                    ended = time.monotonic()
-                    outcome.seconds[call] = ended - started
-                    sent = [it for server in running for it in server.searches if it.started >= started]
-                    outcome.requests += len(sent)
-                    done = {
-                        it.params["q"] for it in sent if (it.finished or ended) < ended and not it.hung_up
-                    }
-                    outcome.fused += sum(map(world.is_rewrite, done))
+                    outcome.seconds[call] = time.monotonic() - started
+                    await asyncio.sleep(pause)
                 outcome.model_calls += contestant.model.calls
-                outcome.planned += len(contestant.model.planned)
-            outcome.servers += running
+            outcome.requests += sum(len(server.requests) for server in running)
 
     await asyncio.gather(*(lane(calls[number::lanes]) for number in range(lanes)))
     return outcome

@@ -7,7 +7,7 @@ import random
 import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from multiprocessing.connection import Connection
 
@@ -24,6 +24,7 @@ _WORDS = str.split(
     "list dict string class function module exception iterator generator context task loop file path "
     "number object attribute method argument sequence thread queue import format decorator coroutine"
 )
+_SLIP = "zq"
 _ANGLES = ("example", "reference", "error", "usage")
 
 
@@ -41,12 +42,13 @@ def queries(count: int, seed: int, *, questions: bool = False) -> list[str]:
 
 
 def rewrites(query: str, count: int) -> list[str]:
-    topic = " ".join(word for word in re.findall(r"\w+", query) if word in _WORDS)
+    topic = " ".join(word for word in re.findall(r"\w+", query.replace(_SLIP, "")) if word in _WORDS)
     return [f"{topic} {angle}" for angle in _ANGLES[:count]]
 
 
-def is_rewrite(query: str) -> bool:
-    return query.endswith(_ANGLES)
+def misspelt(query: str) -> str:
+    """So that no engine finds anything, and the model can mend it."""
+    return " ".join(f"{word}{_SLIP}" for word in query.split())
 
 
 def latency(engine: str, query: str) -> float:
@@ -66,7 +68,6 @@ class SimulatedModel(Host):
 
     route: str = "simulated/model"
     calls: int = 0
-    planned: list[str] = field(default_factory=list)
 
     def model(self) -> Model:
         return self
@@ -75,7 +76,6 @@ class SimulatedModel(Host):
         self.calls += 1
         each, inputs = int(re.search(r"up to (\d+)", system)[1]), re.findall(r"(?m)^(Q\d): (.*)", prompt)
         lines = [(label, rewrites(query, each)[rank]) for rank in range(each) for label, query in inputs]
-        self.planned += [text for _, text in lines]
         await asyncio.sleep(FIRST_TOKEN_SECONDS)
         for label, text in lines:
             await asyncio.sleep((WHOLE_REPLY_SECONDS - FIRST_TOKEN_SECONDS) / len(lines))
