@@ -45,7 +45,7 @@ def once(name, contents, command):
 
 
 def pip(*arguments):
-    return [PYTHON, "-m", "pip", "install", "-qq", "--disable-pip-version-check", *arguments]
+    return [PYTHON, "-m", "pip", "install", "-qq", "--no-compile", "--disable-pip-version-check", *arguments]
 
 
 def set_up_runtime():

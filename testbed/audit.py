@@ -21,7 +21,9 @@ def pack(checkout: Path, destination: Path) -> Path:
 
 def _npm(*arguments: str | Path, cwd: Path) -> subprocess.CompletedProcess[str]:
     npm = shutil.which("npm") or sys.exit("npm is not installed")
-    return subprocess.run([npm, *arguments], cwd=cwd, stdout=subprocess.PIPE, encoding="utf-8")
+    return subprocess.run(
+        [npm, *arguments], cwd=cwd, stdout=subprocess.PIPE, encoding="utf-8", errors="replace"
+    )
 
 
 def main() -> int:

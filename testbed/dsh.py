@@ -92,6 +92,7 @@ class Dsh:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="utf-8",
+            errors="replace",
             timeout=180,
         )
 

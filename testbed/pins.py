@@ -21,7 +21,7 @@ PINS = ROOT / "src/dsh_sounder/dsh/requirements.txt"
 FILES = {"": PINS} | {group: PINS.with_stem(f"requirements-{group}") for group in GROUPS}
 WHEELS = ROOT / f".cache/wheels/{sys.platform}-{sys.version_info.major}.{sys.version_info.minor}"
 # Only `dsh-sounder mcp` and `serve` need these, and the plugin runs neither.
-SERVERS = ("mcp", "prometheus-client", "starlette", "uvicorn")
+SERVERS = ("httptools", "mcp", "prometheus-client", "starlette", "uvicorn", "uvloop")
 
 PYTHONS = ("3.11", "3.12", "3.13", "3.14")
 

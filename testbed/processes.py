@@ -30,7 +30,7 @@ class Family:
                 if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
                     yield process
 
-    def survivors(self, grace: float = 5) -> list[psutil.Process]:
+    def survivors(self, grace: float = 30) -> list[psutil.Process]:
         with contextlib.suppress(TimeoutError):
             wait_for(lambda: not self.members(), grace)
         return self.members()

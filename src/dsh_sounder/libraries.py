@@ -18,10 +18,10 @@ from typing import Any, Literal
 from dsh_sounder.concurrency import start_thread
 from dsh_sounder.messages import Message, say, user_language
 
-Group = Literal["pages"]
+Group = Literal["pages", "store"]
 
 # Dependencies of pyproject.toml, by their modules. dsh/requirements-GROUP.txt pins each group.
-GROUPS: dict[Group, tuple[str, ...]] = {"pages": ("lxml", "pypdfium2", "w3lib")}
+GROUPS: dict[Group, tuple[str, ...]] = {"pages": ("lxml", "pypdfium2", "w3lib"), "store": ("valkey",)}
 
 _DSH = Path(__file__).with_name("dsh")
 _RETRY_SECONDS = 60

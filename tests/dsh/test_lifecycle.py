@@ -2,11 +2,12 @@
 
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from testbed import faults
-from testbed.dsh import configured
+from testbed.dsh import configured, with_plugin
 from testbed.model import API_KEY, LAST_WORDS, search
 from testbed.server import wait_for
 
@@ -20,14 +21,15 @@ def hanging(searxng):
     return lambda: wait_for(lambda: [r for r in searxng.searches if r.params["q"] == "hang"], 60)[0]
 
 
-def test_a_cancelled_call_stops_its_request_and_keeps_the_worker(plugged, searxng, hanging):
+def test_a_cancelled_call_stops_its_request_and_keeps_the_worker(plugged, searxng, hanging, tmp_path):
     patches = [
         configured(endpoint=searxng.url, timeoutMs=600_000, sessionPlanning=False),
-        [{"id": "tool-web", "config": {"searchTimeoutMs": 3000}}],
+        with_plugin("cancel_on_cue", cue=str(tmp_path / "cue")),
     ]
-    with plugged.sdk(patches) as sdk:
-        wait_for(lambda: sdk.run(search("asyncio")).results[0].urls)
+    with plugged.sdk(patches) as sdk, ThreadPoolExecutor() as threads:
+        assert sdk.run(search("asyncio")).results[0].urls
         workers = plugged.workers()
+        threads.submit(lambda: hanging() and (tmp_path / "cue").touch())
         [cancelled] = sdk.run(search("hang")).results
         wait_for(lambda: hanging().hung_up)
         [later] = sdk.run(search("heapq")).results
@@ -68,8 +70,7 @@ def test_a_worker_killed_mid_search_comes_back(plugged, model, searxng, hanging)
     def kill_worker(_):
         hanging()
         searxng.hook = None
-        for worker in plugged.workers():
-            worker.kill()
+        plugged.workers()[0].kill()  # on Windows it is two processes, and either takes the other along
 
     run = plugged.headless(search("hang"), search("asyncio gather"), during=kill_worker)
     killed, later = run.results
@@ -146,7 +147,7 @@ def test_the_worker_gets_only_the_environment_it_needs(plugged, tripwire):
 
 def test_a_plan_that_never_ends_does_not_keep_dsh_alive(plugged, model, searxng):
     model.plan = [600]
-    patch = configured(endpoint=searxng.url, sessionPlanning=True, planTimeoutMs=600_000)
+    patch = configured(endpoint=searxng.url, sessionPlanning=True, planTimeoutMs=500)
     run = plugged.headless(search("asyncio gather"), patches=[patch])
 
     assert run.results[0].urls

@@ -42,12 +42,12 @@ def test_the_bridge_needs_only_the_web_seam(bare_search, searxng, monkeypatch):
 
 @pytest.mark.parametrize("mode", ["raw", "official"])
 def test_with_no_route_the_original_is_searched(bare_search, searxng, mode):
-    assert bare_search(QUESTION, noRoute=mode)["sources"]
+    assert bare_search(QUESTION, sessionPlanning=True, noRoute=mode)["sources"]
     assert searxng.queries == [QUESTION]
 
 
 def test_with_no_route_the_error_mode_fails(bare_search):
-    result = bare_search(QUESTION, noRoute="error")
+    result = bare_search(QUESTION, sessionPlanning=True, noRoute="error")
 
     assert result["code"] == "WEB_PROVIDER_ERROR"
     assert "noRoute" in result["message"]

@@ -9,8 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
+from dsh_sounder.dsh import bootstrap
 from dsh_sounder.dsh.install import bundle_files
-from testbed import audit, programs
+from dsh_sounder.version import __version__
+from testbed import audit, offline_package, pins, programs, sites
 from testbed.dsh import Dsh, configured
 from testbed.model import Tool, search
 from testbed.server import wait_for
@@ -26,13 +28,26 @@ def settings(searxng):
 
 
 @pytest.fixture
-def bundle(dsh, index, only_on_path):
-    """The plugin as pnpm leaves it in `headless`, on a machine with Python and uv."""
+def bundle(placed, only_on_path):
+    """The plugin, on a machine with Python and uv."""
     only_on_path("python3", "uv")
+    return placed
+
+
+@pytest.fixture
+def with_pip(placed, dsh, index):
+    """The plugin, on any system, where pip's settings name the mirror."""
+    dsh.env["PIP_INDEX_URL"] = index.address
+    return placed
+
+
+@pytest.fixture
+def placed(dsh, index):
+    """The plugin as pnpm leaves it in `headless`."""
     dsh.command("--profile", "headless", "--dump-config")
     folder = dsh.home / "profiles/headless/node_modules/dsh-sounder"
     bundle_files.place(bundle_files.current(), folder)
-    enable(dsh, "0.1.0")
+    enable(dsh, "*")
     return folder
 
 
@@ -61,6 +76,16 @@ def failure(dsh, settings):
     assert result.is_error
     assert not dsh.model.calls("official")
     return result.text
+
+
+def command(dsh, *arguments):
+    """Runs the command that set-up left in DSH's home, which needs no variable to find it."""
+    env = dsh.environment() | {"PATH": os.defpath}
+    del env["DSH_HOME"]
+    words = [dsh.home / "sounder" / bootstrap.COMMAND, *arguments]
+    return subprocess.run(
+        words, env=env, cwd=dsh.workspace, capture_output=True, encoding="utf-8", errors="replace"
+    )
 
 
 def environments(dsh):
@@ -121,20 +146,80 @@ def test_it_is_built_once_and_again_when_an_upgrade_changes_the_libraries(
     assert len(environments(dsh)) == 2  # another profile may still be on the older release
 
 
-def test_the_command_can_be_run_without_installing_anything(dsh, bundle, settings):
+def test_the_command_can_be_run_without_installing_anything(dsh, with_pip, index, settings):
     (dsh.home / "profiles/headless/cordis.patch.yml").write_text(json.dumps(settings[0]))
     searches(dsh, [])
-    dsh.env["DSH_HOME"] = None
-    dsh.env["PATH"] = os.defpath
+    assert index.bytes_sent < 2_000_000
+    assert not index.downloads("lxml")
 
+    with sites.Sites({"": sites.page("幼猫在八周大时接种第一针疫苗。")}) as site:
+        assert "八周大" in command(dsh, "read", site.url, "--private-hosts", "127.0.0.1").stdout
+    assert command(dsh, "no-such-command").returncode == 2
     for name in ("doctor", "install", "uninstall"):
-        command = [dsh.home / "sounder/dsh-sounder", name, "--profile", "headless"]
-        done = subprocess.run(
-            command, env=dsh.environment(), cwd=dsh.workspace, capture_output=True, text=True
-        )
+        done = command(dsh, name, "--profile", "headless")
         assert done.returncode == 0, done.stdout + done.stderr
-    assert not bundle.exists()
-    assert not (dsh.home / "sounder").exists()
+    assert not with_pip.exists()
+    # Windows frees the command's own files once it has ended.
+    wait_for(lambda: {path.name for path in dsh.home.glob("sounder/*")} <= {"backups"})
+
+
+def test_searches_go_on_while_the_page_readers_libraries_arrive(dsh, with_pip, index, searxng):
+    text = "A list comprehension builds a list from an iterable, and a zebra may filter it."
+    index.may_send = lambda: not any("lxml" in request.path for request in index.requests)
+    with sites.Sites({"a": sites.page(text)}) as site:
+        searxng.engines[0].results = site.results("a")
+        patch = configured(endpoint=searxng.url, passages=1, privateHosts=["127.0.0.1"], cacheTtlMs=0)
+
+        def let_them_arrive():
+            wait_for(lambda: not index.may_send())
+            index.may_send = lambda: True
+            wait_for(lambda: list(dsh.home.glob("sounder/environments/**/pages.pth")), 120)
+
+        run = dsh.headless(QUERY, let_them_arrive, QUERY, QUERY, patches=[patch])
+        assert run.results[0].urls
+        assert "still being downloaded" in run.results[0].text
+        assert "zebra" in run.results[-1].text
+    assert (index.downloads("lxml"), run.leftovers) == (1, [])
+
+
+def test_the_offline_package_needs_no_index(dsh, index, only_on_path, searxng, settings):
+    offline_package.write(list(pins.WHEELS.glob("*.whl")), tarball := dsh.folder / "offline.tgz")
+    only_on_path("python3", *PNPM)
+    dsh.env["PIP_INDEX_URL"] = index.address
+    plugin(dsh, "add", str(tarball))
+
+    searches(dsh, settings)
+    with sites.Sites({"": sites.page("Kittens get their first vaccine at eight weeks.")}) as site:
+        assert "eight weeks" in command(dsh, "read", site.url, "--private-hosts", "127.0.0.1").stdout
+    assert not index.requests
+
+
+def test_what_the_first_release_left_is_upgraded(dsh, bundle, settings):
+    older = dsh.home / "profiles/web/node_modules/dsh-sounder"
+    record = {"python": "0123456789ab-89abcdef/bin/python", "base": sys.executable}
+    for path, text in {
+        older / "package.json": '{"version": "0.1.0"}',
+        older / "src/dsh_sounder/dsh/launch.py": "raise SystemExit('the older release ran')",
+        dsh.home / "sounder/dsh-sounder": "#!/bin/sh\nexit 1\n",
+        dsh.home / "sounder/environments/lock": "",
+        dsh.home / "sounder/environments/0123456789ab.json": json.dumps(record),
+        dsh.home / "sounder/environments" / record["python"]: "",
+    }.items():
+        bootstrap.write_file(path, text.encode(), 0o755)
+
+    searches(dsh, settings)
+    assert __version__ in command(dsh, "--version").stdout
+    assert len(environments(dsh)) == 2  # `web` still needs its own
+
+
+def test_pip_does_not_outlive_a_killed_dsh(dsh, with_pip, index, settings):
+    def kill_dsh(process):
+        wait_for(lambda: index.requests, 120)
+        assert any("pip" in member.cmdline() for member in dsh.family.members())
+        process.kill()
+
+    index.may_send = lambda: False
+    assert not dsh.headless(QUERY, patches=settings, during=kill_dsh).leftovers
 
 
 def test_two_dsh_processes_build_it_once(dsh, bundle, index, settings):

@@ -26,7 +26,7 @@ MANIFEST = json.loads((pins.ROOT / "package.json").read_bytes())
 def test_it_installs_from_an_environment_that_is_then_deleted(dsh, index, searxng, checkout, source, request):
     def run(*command):
         done = subprocess.run(
-            command, cwd=dsh.workspace, env=dsh.environment(), capture_output=True, text=True
+            command, cwd=dsh.workspace, env=dsh.environment(), capture_output=True, errors="replace"
         )
         assert done.returncode == 0, done.stdout + done.stderr
 
@@ -37,7 +37,9 @@ def test_it_installs_from_an_environment_that_is_then_deleted(dsh, index, searxn
     else:
         package = request.getfixturevalue("git_url")
     # The mirror has only what the worker needs.
-    (unneeded := dsh.folder / "unneeded.txt").write_text("mcp ; python_version < '3'")
+    (unneeded := dsh.folder / "unneeded.txt").write_text(
+        "".join(f"{name} ; python_version < '3'\n" for name in pins.SERVERS)
+    )
     uvx = (*uv, "tool", "run", "--python", sys.executable, "--overrides", unneeded, "--from", package)
     run(*uvx, "dsh-sounder", "install", "--profile", "headless", "--endpoint", searxng.url)
     shutil.rmtree(dsh.env["UV_CACHE_DIR"])
@@ -74,9 +76,9 @@ def test_every_service_that_the_bundle_asks_dsh_for_is_declared():
     assert used | {"fs", "shell"} == set(MANIFEST["dsh"]["seams"])
 
 
-def test_the_dsh_range_has_no_upper_end():
-    # DSH compares with prereleases included, and silently skips a bundle that does not match.
-    assert MANIFEST["engines"]["dsh"] == ">=0.1.7-rc.2"
+def test_no_version_of_dsh_skips_the_bundle():
+    # DSH silently skips a bundle that does not match, and searches are then billed. It includes prereleases.
+    assert {MANIFEST["engines"]["dsh"], *MANIFEST["peerDependencies"].values()} == {"*"}
 
 
 @pytest.mark.parametrize("file", pins.FILES.values(), ids=lambda file: file.name)

@@ -157,8 +157,7 @@ class _Finder:
         if not node.attributes or node.tag in _NEVER_FURNITURE:
             return False
         if "hidden" in node.attributes or _HIDDEN_STYLE.search(node.get("style")):
-            is_folded = node.get("role") == "tabpanel" or node.get("hidden") == "until-found"
-            return not (is_folded or "math" in node.get("class"))
+            return node.get("role") != "tabpanel" and "math" not in node.get("class")
         if not (is_article or node.has_blocks or node.tag in BLOCKS):
             return "editsection" in node.get("class")
         if is_wordy and not is_article and weight.prose > 2 * _LITTLE_PROSE:
@@ -210,13 +209,9 @@ class _Finder:
     def _narrowed(self, node: Node) -> Node:
         """Down to the element that holds nearly all the prose, and every piece of code."""
         weights, whole = self._weights, self._weights[node]
-        share, most = (0.2, 5 * _LITTLE_PROSE) if self._about.is_article else (0.08, _LITTLE_PROSE)
-        least = whole.prose - min(share * whole.prose, most)
+        least = whole.prose * (0.8 if self._about.is_article else 0.92)
         while inner := max(node.elements(), key=lambda child: weights[child].prose, default=None):
-            # What stands beside a table explains it.
-            if not _is_container(inner) or (inner.tag == "table" and not self._about.is_article):
-                break
-            if weights[inner].prose < least or weights[inner].code < whole.code:
+            if not _is_container(inner) or weights[inner].prose < least or weights[inner].code < whole.code:
                 break
             node = inner
         return node

@@ -51,7 +51,7 @@ def mirror_address(typed: str) -> str:
         valid = re.fullmatch(r"[\w.:-]+", parts.hostname or "") and parts.port != 0
     except ValueError:
         valid = False
-    if not valid or re.search(r"\s", address) or parts.path.startswith("//"):
+    if not valid or " " in address or not address.isprintable() or parts.path.startswith("//"):
         raise SetupError(Sentence("bad_mirror"), final=True, ask_mirror=True)
     if "@" in parts.netloc or parts.query:  # it would be stored
         raise SetupError(Sentence("mirror_with_login"), final=True, ask_mirror=True)
