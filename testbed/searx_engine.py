@@ -5,6 +5,7 @@ from datetime import datetime
 from urllib.parse import urlencode
 
 paging = time_range_support = safesearch = language_support = True
+about = {}
 upstream = ""
 
 
