@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from dsh_sounder import QueryError, SearchError, Settings, Sounder, search
@@ -180,3 +182,49 @@ def test_a_reply_that_hides_a_failure_is_not_nothing_found(searxng, body):
     searxng.fault = faults.status(200, body)
     with pytest.raises(SearchError, match=r"no result could be read|alpha \(timeout\)"):
         search("list", endpoint=searxng.url)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '{"results": [], "message": "quota exceeded"}',
+        '{"results": null, "error": {"message": "quota exceeded"}}',
+        '{"detail": "quota exceeded"}',
+    ],
+)
+def test_a_message_in_place_of_results_is_a_failure_that_shows_it(searxng, body):
+    searxng.fault = faults.status(200, body)
+    with pytest.raises(SearchError, match="quota exceeded"):
+        search("list", endpoint=searxng.url)
+
+
+def test_an_engine_with_a_broken_name_is_shown_and_stored():
+    with FakeSearxng() as server:
+        results = [{"url": "https://a.example/", "title": "list", "engines": ["\ud800"]}]
+        server.extra = {"results": results, "unresponsive_engines": [["b\ud800", "\ud800"]]}
+        for query in ("list", "lists"):
+            assert "b (unknown)" in search(query, endpoint=server.url).content
+
+
+async def test_the_limiter_with_json_off_never_stops_a_search(monkeypatch):
+    start = time.time()
+    with FakeSearxng(json=False, limiter=True) as server:
+        async with Sounder(Settings(endpoint=server.url)) as sounder:
+            for step in range(30):
+                monkeypatch.setattr(time, "time", lambda step=step: start + 310 * step)
+                results = await sounder.search_many([f"list {step} {sibling}" for sibling in range(4)])
+                assert all(result.sources for result in results)
+            assert sum("format" in request.params for request in server.searches) <= 4 + 2
+            server.json = True
+            monkeypatch.setattr(time, "time", lambda: start - 8 * 3600)  # the clock is set back
+            await sounder.search("dict")
+            await sounder.search("tuple")
+    assert server.searches[-1].params["format"] == "json"
+
+
+def test_an_allowance_that_others_used_up_costs_one_search():
+    with FakeSearxng(json=False, limiter=True) as server:
+        server._json_requests = [time.time()] * 4
+        with pytest.raises(SearchError, match="pass_ip"):
+            search("list", endpoint=server.url)
+        assert search("list", endpoint=server.url).sources

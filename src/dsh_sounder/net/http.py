@@ -84,6 +84,7 @@ class Http:
         transport: httpx2.AsyncBaseTransport | None = None,
     ) -> None:
         """A `transport` takes every request, whatever the proxy and certificate settings. It stays open."""
+        self.reached = False  # a handshake with the server itself has ended, so it is not blocked
         self._transport = transport
         self._settings = settings
         self._connect_seconds = connect_seconds
@@ -122,6 +123,8 @@ class Http:
 
         async def trace(step: str, _: object) -> None:
             steps.append(step)
+            with_proxy = pool.proxy and step.startswith("connection.")
+            self.reached |= step.endswith("start_tls.complete") and not with_proxy
 
         request.extensions["trace"] = trace
         async with self._pool(request.url) as pool:

@@ -2,21 +2,21 @@
 
 import asyncio
 import time
-from datetime import date
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 import httpx2
 
 from dsh_sounder.backends.base import Backend
 from dsh_sounder.backends.connection import Connection
+from dsh_sounder.backends.dates import Period
 from dsh_sounder.backends.searxng import failures, request, syntax
 from dsh_sounder.backends.searxng.instance import Instance
 from dsh_sounder.backends.searxng.reply import Outcome
 from dsh_sounder.backends.searxng.selection import Selection, read_config, select
 from dsh_sounder.errors import Unavailable
 from dsh_sounder.messages import Message, say
-from dsh_sounder.models import Category, Query, Reply
+from dsh_sounder.models import Category, Query, Reply, TimeRange
 
 if TYPE_CHECKING:
     from dsh_sounder.settings import BackendSettings
@@ -27,7 +27,6 @@ SHARE_FOR_ENGINES = 0.85
 SHORTEST_LIMIT_SECONDS = 1.5
 
 _SCRIPT_REGIONS = {"zh-Hans": "zh-CN", "zh-Hant": "zh-TW"}
-_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
 _OF_ONE_SEARCH = ("q", "format", "pageno", "timeout_limit", "engine_data")
 
 
@@ -109,8 +108,8 @@ def _parameters(query: Query) -> dict[str, str]:
 
 def _time_range(query: Query) -> str | None:
     """The narrowest of SearXNG's periods that holds all that the query allows."""
-    age = (date.today() - query.after).days + 1 if query.after else float("inf")
-    return next((name for name, days in _DAYS.items() if age <= days or name == query.time_range), None)
+    allowed = query.time_range, Period(query.after, None).covering_range()
+    return next((name for name in get_args(TimeRange) if name in allowed), None)
 
 
 def _leave_out_dead(asked: dict[str, str], chosen: Selection, connection: Connection) -> dict[str, str]:

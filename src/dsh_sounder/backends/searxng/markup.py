@@ -91,6 +91,7 @@ def _result(node: Element) -> dict[str, Any]:
         "title": _text(heading),
         "content": "" if "empty_element" in snippet.get("class", "") else _text(snippet),
         "publishedDate": _text(node, "time"),
+        "pubdate": _first(node, "time").get("datetime"),
         "engines": [_text(label) for label in engines],
         "authors": facts.get("Author", "").split(", "),
         "doi": facts.get("DOI"),
