@@ -230,3 +230,26 @@ async def test_a_server_counts_as_reached_once_its_handshake_ends(tmp_path, bloc
             with contextlib.suppress(Unreachable):
                 await http.send("GET", "https://api.tavily.com/")
     assert http.reached != blocked
+
+
+async def test_a_warmed_connection_is_the_one_that_the_search_uses():
+    ports = []
+
+    class Watched(FakeSearxng):
+        async def handle(self, request):
+            ports.append(request.transport.get_extra_info("peername")[1])
+            return await super().handle(request)
+
+    with Watched() as server:
+        address = httpx2.URL(f"http://me:secret@127.0.0.1:{server.port}/search?q=list")
+        async with contextlib.aclosing(Http(Settings())) as http:
+            await http.warm(address)
+            await http.send("GET", address)
+    first = server.requests[0]
+    assert (first.method, first.path, first.params, "authorization" in first.headers) == (
+        "HEAD",
+        "/",
+        {},
+        False,
+    )
+    assert ports[0] == ports[1]

@@ -86,7 +86,9 @@ def test_all_other_replies():
     for name in names:
         result, (count, content) = replay(name), RESULTS.get(name, ORDINARY)
         assert len(result.sources) == count, name
-        assert content in result.content if content else result.content is None, name
+        # The recorded engines gave the same pages for any query, which is rightly noted.
+        said = [line for line in (result.content or "").splitlines() if "do not match the query" not in line]
+        assert content in "\n".join(said) if content else not said, name
 
 
 @pytest.mark.parametrize("name", ["results-three-engines", "html-results", "searx-1.1.0-html-results"])

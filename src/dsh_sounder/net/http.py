@@ -4,14 +4,14 @@ import json
 import socket
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
 
 import httpx2
 
-from dsh_sounder.errors import Unavailable
+from dsh_sounder.errors import SounderError, Unavailable
 from dsh_sounder.messages import say
 from dsh_sounder.net import failures
 from dsh_sounder.net.routes import proxy_for, tls_context
@@ -113,6 +113,11 @@ class Http:
             if before_resend:
                 await before_resend()
             return await self._exchange(request)
+
+    async def warm(self, url: httpx2.URL) -> None:
+        """Opens a connection for later requests with a HEAD of the origin: no path, query or credential."""
+        with suppress(SounderError):
+            await self.send("HEAD", httpx2.URL(scheme=url.scheme, netloc=url.netloc, path="/"))
 
     async def aclose(self) -> None:
         while self._pools:

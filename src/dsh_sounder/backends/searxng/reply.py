@@ -93,7 +93,8 @@ def _result(item: dict[str, Any]) -> Hit:
         as_text(item.get("url")),
         as_text(item.get("title")),
         as_text(item.get("content")),
-        iso_date(item.get("publishedDate")) or iso_date(item.get("pubdate")),  # old versions write it in words
+        iso_date(item.get("publishedDate"))
+        or iso_date(item.get("pubdate")),  # old versions write it in words
         tuple(map(label, engines)),
         tuple(position for position in _items(item, "positions", int) if 0 < position < 10**6),
         facts=_facts(item),
