@@ -7,4 +7,4 @@ services:
     environment:
       SEARXNG_SECRET: ${SEARXNG_SECRET:?set it to any long random text}
     volumes:
-      - ./settings.yml:/etc/searxng/settings.yml:ro
+      - ./${SEARXNG_SETTINGS:-settings.yml}:/etc/searxng/settings.yml:ro
