@@ -111,6 +111,12 @@ def test_an_article_loses_its_menus_even_inside_a_wrapper_named_like_one():
     assert page.text == "\n\n".join([PROSE] * 4)
 
 
+def test_a_short_article_is_not_lost_to_a_longer_feed_of_others():
+    story = f'<div class="enableAds"><h1>Lamp replaced</h1><div>{f"<p>News. {PROSE}</p>" * 4}</div></div>'
+    feed = f"<div>{f'<div><p>{PROSE}</p></div>' * 40}</div>"
+    assert read(f"{ARTICLE}<title>Lamp replaced</title>{story}<ul>{MENU}</ul>{feed}").text.count("News.") == 4
+
+
 def test_a_manual_keeps_sections_that_are_named_like_furniture():
     chapters = "".join(
         f'<section id="{name}"><h2>{name}</h2><p>{PROSE}</p></section>'

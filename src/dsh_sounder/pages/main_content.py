@@ -21,7 +21,7 @@ _FURNITURE_TAGS = {"nav", "footer", "aside", "dialog", "button", "menu", "noscri
 _FURNITURE_ROLES = {"navigation", "banner", "contentinfo", "complementary", "search", "dialog", "menu"}
 _FURNITURE = re.compile(
     r"\b(?:(?:sphinx)?sidebar|side bar|footer|related|relatedposts|recommend\w*|newsletter|outbrain|taboola"
-    r"|cookies?|consent|gdpr|popup|modal|trending|popular|respond)\b"
+    r"|cookies?|consent|gdpr|onetrust|popup|modal|trending|popular|respond)\b"
 )
 # These also turn up on pieces of the text itself, so they count only where there is little prose.
 _SMALL_FURNITURE = re.compile(
@@ -77,6 +77,8 @@ class _Finder:
         weights, root, about = self._weights, self._root, self._about
         self._weigh(root)
         self._suspect(root)
+        around_headline = _path_to(root, about.headline)
+        self._suspects -= {node for node in around_headline if weights[node].prose > _LITTLE_PROSE / 2}
         self._remove_suspects()
         self._weigh(root)
 
@@ -92,7 +94,10 @@ class _Finder:
         best = self._narrowed(self._declared_body(main, best) or best)
         if about.is_article and not weights[best].code and weights[best].links < weights[best].prose:
             self._remove_link_lists(best)
-        return best
+        # Text under the headline is a lead, or the real article where a feed of others outweighs it.
+        opening = next((it for it in _path_to(root, about.headline) if weights[it].prose > 4 * _CRUMB), best)
+        is_apart = not (best in opening.walk() or opening in best.walk())
+        return Node("div", {}, [opening, best]) if is_apart else best
 
     def _weigh(self, node: Node, in_link: bool = False) -> _Weight:
         weight = self._weights[node] = _Weight()
@@ -160,7 +165,12 @@ class _Finder:
             return node.get("role") != "tabpanel" and "math" not in node.get("class")
         if not (is_article or node.has_blocks or node.tag in BLOCKS):
             return "editsection" in node.get("class")
-        if is_wordy and not is_article and weight.prose > 2 * _LITTLE_PROSE:
+        if (
+            is_wordy
+            and not is_article
+            and weight.prose > 2 * _LITTLE_PROSE
+            and "consent" not in node.get("id")
+        ):
             return False
         # A section's id is made from its heading, and a chapter on cookies is no cookie banner.
         is_section = weight.headings and is_wordy and (node.tag == "section" or not is_article)
@@ -177,7 +187,9 @@ class _Finder:
         def balance_without_suspects(node: Node, around: tuple[Node, ...], discount: float) -> float:
             nonlocal best_balance, spared
             if node in self._suspects:
-                discount *= 0.02 if _is_comments(node) else 0.7 if around else 0.3
+                discount *= (
+                    0.02 if _is_comments(node) or "consent" in node.get("id") else 0.7 if around else 0.3
+                )
                 around += (node,)
             balance = self._weights[node].balance
             for child in node.elements() if node.tag != "pre" else ():
@@ -224,6 +236,16 @@ class _Finder:
 
         for node in root.walk():
             node.remove(is_link_list)
+
+
+def _path_to(node: Node, target: Node | None) -> list[Node]:
+    """The elements around `target`, from the inside out."""
+    for child in node.elements() if target and node.has_blocks else ():
+        if child is target:
+            return [node]
+        if path := _path_to(child, target):
+            return [*path, node]
+    return []
 
 
 def _is_container(node: Node) -> bool:

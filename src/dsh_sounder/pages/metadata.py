@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from dsh_sounder.pages.dom import Dom
+from dsh_sounder.pages.dom import Dom, Node
 from dsh_sounder.text.cleaning import iso_date, one_line
 
 _LONGEST_TITLE = 300
@@ -34,6 +34,7 @@ _THREAD_URL = re.compile(
 
 class Metadata(NamedTuple):
     title: str
+    headline: Node | None  # the <h1> that gives it
     published: str | None
     modified: str | None
     is_article: bool  # under one, comments are noise. Elsewhere, as in a bug report, they hold the answers.
@@ -45,13 +46,14 @@ class Metadata(NamedTuple):
 
 def metadata(dom: Dom, url: str) -> Metadata:
     named: dict[str, str] = {}
-    base, heading, asks_password, is_thread = "", "", False, bool(_THREAD_URL.search(url))
+    headings: dict[str, Node] = {}
+    base, asks_password, is_thread = "", False, bool(_THREAD_URL.search(url))
     for node in dom.root.walk():
         if node.tag == "meta":
             name = node.get("property") or node.get("name") or node.get("itemprop") or node.get("http-equiv")
             named.setdefault(name.lower(), node.get("content"))
-        elif node.tag == "h1" and not heading:
-            heading = one_line(node.text()).rstrip("¶#")
+        elif node.tag == "h1" and len(headings) < 5:
+            headings.setdefault(one_line(node.text()).rstrip("¶#"), node)
         elif node.tag == "base":
             base = base or node.get("href")
         elif node.tag == "input":
@@ -65,13 +67,17 @@ def metadata(dom: Dom, url: str) -> Metadata:
     is_article = named.get("og:type", "").lower() == "article" or bool(_LINKED_ARTICLE.search(linked))
 
     tab = next((node.text() for node in dom.unseen if node.tag == "title"), "")
-    title = one_line(named.get("og:title") or tab) or heading
-    if len(heading) > len(title) / 2 and heading in title:  # the rest is the site's name
+    title = one_line(named.get("og:title") or tab) or next(iter(headings), "")
+    heading = max((text for text in headings if text in title), key=len, default="")
+    if len(heading) > len(title) / 2:  # the rest is the site's name
         title = heading
+    # A lone <h1> is the headline even if the title puts it otherwise.
+    headline = headings.get(heading or (next(iter(headings)) if len(headings) == 1 else ""))
     dates = [named.get(_DATE_NAMES[0], ""), *_LINKED_DATE.findall(linked)[:1], *map(named.get, _DATE_NAMES)]
     changes = [named.get("article:modified_time"), *_LINKED_CHANGE.findall(linked)[:1]]
     return Metadata(
         title=title[:_LONGEST_TITLE],
+        headline=headline,
         published=next(filter(None, map(_date, dates)), None),
         modified=next(filter(None, map(_date, changes)), None),
         is_article=is_article and not is_thread,
