@@ -71,3 +71,15 @@ def test_a_header_resolves_a_stored_key_that_leaks_nowhere(plugged, model, searx
     files = [*tmp_path.rglob("*"), *Path(plugged.environment()["DSH_SOUNDER_STATE_DIR"]).rglob("*")]
     holders = [file.name for file in files if file.is_file() and STORED.encode() in file.read_bytes()]
     assert holders == [".credentials.yaml"]
+
+
+def test_a_projects_key_is_the_last_resort(plugged, tavily, patches):
+    (plugged.workspace / ".env").write_text(f"MY_KEY={SHELL}\n")
+    (plugged.home / ".env").write_text(f"MY_KEY={HOME}\n")
+    with plugged.sdk(patches) as sdk:
+        sdk.run(search("asyncio"))
+    plugged.headless(search("heapq"), patches=patches)
+    (plugged.home / ".env").unlink()
+    plugged.headless(search("json"), patches=patches)
+
+    assert keys_used(tavily) == [HOME, HOME, SHELL]

@@ -1,5 +1,7 @@
 """Rows as people type them, and a worker that cannot hear its input close."""
 
+import json
+
 import pytest
 
 from testbed.dsh import ROW
@@ -30,3 +32,29 @@ def test_a_frozen_worker_does_not_outlive_dsh(plugged):
 
     run = plugged.headless(search("asyncio"), freeze)
     assert (run.returncode, run.leftovers) == (0, [])
+
+
+def test_a_row_that_is_saved_while_dsh_runs_is_seen(plugged):
+    patch = plugged.home / "profiles/sdk/cordis.patch.yml"
+    text = patch.read_text()
+    patch.write_text("[]\n")
+    with plugged.sdk() as sdk:
+        for mistyped in ("web-search-sounderr", "web-serch-sounder"):
+            patch.write_text(text.replace(ROW, mistyped))
+            [result] = sdk.run(search("asyncio")).results
+            assert result.is_error
+            assert f"`{mistyped}`" in result.text
+
+
+@pytest.mark.parametrize("sign", ["old row", "--patch", "project .env"])
+def test_auto_beside_a_sign_of_searxng_asks_no_public_service(plugged, sign):
+    row = {"id": "web-search-searxng", "config": {"baseURL": "http://searx.example"}}
+    (plugged.home / "profiles/headless/cordis.patch.yml").write_text(json.dumps([row] * (sign == "old row")))
+    if sign == "project .env":
+        (plugged.workspace / ".env").write_text("SEARXNG_BASE_URL=http://searx.example\n", "utf-16")
+    [result] = plugged.headless(search("asyncio"), patches=[[row]] * (sign == "--patch")).results
+
+    assert result.is_error
+    assert (
+        "not trusted" if sign == "project .env" else "dsh-sounder install --profile headless"
+    ) in result.text

@@ -2,16 +2,20 @@
 
 import io
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 
 import click
 
+from dsh_sounder.cli.wording import Context, misuse, spoken
 from dsh_sounder.errors import QueryError, SettingsError, SounderError
-from dsh_sounder.messages import say, user_language
+from dsh_sounder.messages import say
 from dsh_sounder.version import __version__
 
 _MODULES = {
     "search": "search",
+    "read": "read",
     "install": "install",
     "uninstall": "install",
     "doctor": "doctor",
@@ -21,27 +25,48 @@ _MODULES = {
 
 
 class _Commands(click.Group):
+    context_class = Context
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        module = _MODULES.get(cmd_name)
-        return getattr(import_module(f"{__name__}.{module}"), cmd_name) if module else None
+        if not (module := _MODULES.get(cmd_name)):
+            return None
+        command: click.Command = getattr(import_module(f"{__name__}.{module}"), cmd_name)
+        command.context_class = Context
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _reporting(ctx):
+            return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> object:
-        try:
+        with _reporting(ctx):
             return super().invoke(ctx)
-        except SounderError as error:
-            language = user_language()
-            heading = click.style(say("flags.error").render(language), fg="red", bold=True)
-            click.echo(f"{heading} {error.message.render(language)}", err=True)
-            ctx.exit(2 if isinstance(error, SettingsError | QueryError) else 1)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@contextmanager
+def _reporting(ctx: click.Context) -> Iterator[None]:
+    """Exits with 2 for bad usage or settings, and with 1 for any other failure."""
+    try:
+        yield
+    except click.exceptions.NoArgsIsHelpError:
+        raise
+    except (SounderError, click.UsageError) as error:
+        message = misuse(error) if isinstance(error, click.UsageError) else error.message
+        click.echo(
+            f"{click.style(spoken(say('flags.error')), fg='red', bold=True)} {spoken(message)}", err=True
+        )
+        ctx.exit(2 if isinstance(error, SettingsError | QueryError | click.UsageError) else 1)
+
+
+@click.group(
+    cls=_Commands, help=spoken(say("flags.about")), context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(__version__, prog_name="dsh-sounder")
 def commands() -> None:
-    """Web search for DeepSeek Harness, on the services that you choose."""
+    pass
 
 
 def main() -> None:

@@ -8,9 +8,10 @@ from typing import Any
 
 import click
 
+from dsh_sounder.cli.wording import spoken as spoken
 from dsh_sounder.errors import SettingsError
 from dsh_sounder.host import Host, dsh_home
-from dsh_sounder.messages import Message, say, user_language
+from dsh_sounder.messages import Message, say
 from dsh_sounder.settings import Settings, normalize
 from dsh_sounder.settings.changes import choose_backends, overlaid
 
@@ -23,11 +24,6 @@ _FLAGS = (
     *("no_route", "page_timeout_ms", "prefetch", "private_hosts", "store"),
 )
 _FLAG_ALIASES = {"endpoint": ("--base-url",), "search_timeout_ms": ("--timeout-ms",), "max_results": ("-n",)}
-
-
-def spoken(message: Message) -> str:
-    """A message in the language of the person at the terminal."""
-    return message.render(user_language())
 
 
 def source_options(command: Command) -> Command:
@@ -84,6 +80,16 @@ def load(
     if serving:
         choose_backends(settings, _CommandHost(say("settings.server_needs_backend")))
     return settings, host
+
+
+def load_for_reading(config: Path | None, profile: str | None, flags: Mapping[str, Any]) -> Settings:
+    """Reading a page needs no backend, so profiles that disagree about theirs do not stand in its way."""
+    try:
+        return load(config, profile, flags)[0]
+    except SettingsError:
+        if config or profile is not None:
+            raise
+        return Settings.parse(flags)
 
 
 def _from_file(path: Path | None, flags: Mapping[str, Any]) -> tuple[Settings, Host]:

@@ -21,32 +21,32 @@ from dsh_sounder.dsh.profile.profiles import (
     read_manifest,
 )
 from dsh_sounder.errors import SettingsError
-from dsh_sounder.settings.changes import main_key
+from dsh_sounder.messages import Message, joined, say
+from dsh_sounder.settings.changes import by_main_key
 from dsh_sounder.text.cleaning import one_line, shorten
 from dsh_sounder.version import __version__
 
 START_SECONDS = 30
-OLDEST_DSH = (0, 1, 7)  # as in package.json
+OLDEST_DSH = (0, 1, 7)  # the first with a Plugins page
+_STILL_RUNNING = -1000  # no exit status of a real process
 
 
 def check_dsh(home: Path, profiles: list[Profile]) -> Iterator[Finding]:
-    names = ", ".join(profile.name for profile in profiles) or "none"
-    yield Finding("home", "ok" if profiles else "note", f"{home}, with the profiles: {names}.")
+    names = joined(profile.name for profile in profiles) if profiles else say("profile.none")
+    yield Finding(
+        "home", "ok" if profiles else "note", say("doctor_dsh.home", home=str(home), profiles=names)
+    )
     program = shutil.which("dsh")
     # Windows looks in the open project first, whose files must not be run.
     if not program or not Path(program).is_absolute():
-        yield Finding("version", "note", "No `dsh` is on PATH. The desktop app and the SDK need none.")
+        yield Finding("version", "note", say("doctor_dsh.not_on_path"))
     elif not (found := re.search(r"(\d+)\.(\d+)\.(\d+)\S*", _run([program, "--version"]).stdout)):
-        yield Finding("version", "note", f"{program} does not tell its version.")
+        yield Finding("version", "note", say("doctor_dsh.no_version", program=program))
     elif tuple(map(int, found.groups())) < OLDEST_DSH:
-        yield Finding(
-            "version",
-            "warn",
-            f"DSH {found[0]} is too old for the plugin, and may skip it and bill its own search.",
-            f"Upgrade DSH to {'.'.join(map(str, OLDEST_DSH))} or later.",
-        )
+        fix = say("doctor_dsh.upgrade", version=".".join(map(str, OLDEST_DSH)))
+        yield Finding("version", "warn", say("doctor_dsh.too_old", version=found[0]), fix)
     else:
-        yield Finding("version", "ok", f"DSH {found[0]}.")
+        yield Finding("version", "ok", say("doctor_dsh.version", version=found[0]))
 
 
 def is_meant_to_search(profile: Profile) -> bool:
@@ -64,8 +64,11 @@ def check_profile(profile: Profile) -> tuple[list[Finding], bool]:
     try:
         entries = profile.entries()
         web, _ = (entries.get(row, Entry()).config for row in ("web", ROW))
-    except (SettingsError, OSError) as error:
-        return [Finding("profile", "fail", str(error))], False
+    except SettingsError as error:
+        return [from_error("profile", error)], False
+    except OSError as error:
+        problem = say("settings.file_unreadable", path=str(error.filename), cause=str(error.strerror))
+        return [Finding("profile", "fail", problem)], False
     findings = list(_check_patches(profile, entries))
     try:
         findings += [_check_plugin(profile, entries.get(ROW)), _check_provider(profile, entries.get(ROW))]
@@ -76,15 +79,13 @@ def check_profile(profile: Profile) -> tuple[list[Finding], bool]:
     if ROW not in entries:
         return findings, False
     if web and not web.get("fetchProvider"):
-        problem = f"The `web` row in {entries['web'].set_by['config'].name} drops `fetchProvider`"
-        findings.append(
-            Finding("tools", "warn", f"{problem}, which breaks web_fetch.", "Add `fetchProvider: http`.")
-        )
+        problem = say("doctor_dsh.drops_fetch", layer=entries["web"].set_by["config"].name)
+        findings.append(Finding("tools", "warn", problem, say("doctor_dsh.add_fetch")))
     return [*findings, *_check_tool(profile), _check_interpreter(profile)], True
 
 
-def _install(profile: Profile) -> str:
-    return f"Run `dsh-sounder install --profile {profile.name}`, then restart DSH."
+def _install(profile: Profile) -> Message:
+    return say("doctor_dsh.install", profile=profile.name)
 
 
 def _check_patches(profile: Profile, entries: dict[str, Entry]) -> Iterator[Finding]:
@@ -92,62 +93,56 @@ def _check_patches(profile: Profile, entries: dict[str, Entry]) -> Iterator[Find
         if layer.is_bundle:
             continue
         if Patch(Path(layer.name)).is_blank:
-            problem = f"{layer.name} holds no list, so DSH does not start."
-            yield Finding("profile", "fail", problem, "Add a line `[]` to it.")
-        for ignored, fix in ignored_rows(layer, entries) if ROW in entries else ():
-            yield Finding("profile", "warn", ignored, fix)
+            yield Finding(
+                "profile", "fail", say("doctor_dsh.no_list", layer=layer.name), say("doctor_dsh.add_list")
+            )
+        for problem, fix in ignored_rows(layer, entries) if ROW in entries else ():
+            yield Finding("profile", "warn", problem, fix)
     web = entries.get("web", Entry())
     if web.fields.get("disabled") is True:
-        problem = f"{web.set_by['disabled'].name} switches the `web` row off, so there is no web_search."
-        yield Finding("tools", "fail", problem, "Delete that row's `disabled` line.")
+        problem = say("doctor_dsh.web_off", layer=web.set_by["disabled"].name)
+        yield Finding("tools", "fail", problem, say("doctor_dsh.delete_disabled"))
 
 
 def _check_plugin(profile: Profile, ours: Entry | None) -> Finding:
     folder = profile.package_folder()
     if ours is None:
         if PACKAGE in profile.bundles():
-            problem = "is listed, but its files are missing or damaged, so DSH skips it"
+            problem = say("doctor_dsh.files_missing")
         else:
-            problem = "is switched off" if folder else "is not installed"
-        return Finding("plugin", "fail", f"{PACKAGE} {problem}.", _install(profile))
+            problem = say("doctor_dsh.switched_off") if folder else say("install.not_installed")
+        return Finding("plugin", "fail", problem, _install(profile))
     if "disabled" in ours.fields:
         layer = ours.set_by["disabled"].name
         if evaluate(ours.fields["disabled"], profile.home, layer):
-            return Finding(
-                "plugin",
-                "fail",
-                f"The component `{ROW}` is switched off in {layer}.",
-                "Switch it on in the Plugins page, or delete its `disabled` line. Then restart DSH fully.",
-            )
-    version = read_manifest(folder / "package.json").get("version") if folder else __version__
+            problem = say("doctor_dsh.component_off", layer=layer)
+            return Finding("plugin", "fail", problem, say("doctor_dsh.switch_on"))
+    version = str(read_manifest(folder / "package.json").get("version")) if folder else __version__
     if version != __version__:
-        problem = f"The profile has {PACKAGE} {version}, but these checks run on {__version__}."
+        problem = say("doctor_dsh.other_version", installed=version, version=__version__)
         return Finding("plugin", "warn", problem, _install(profile))
     source = ours.set_by.get("config", ours.set_by["id"])
-    origin = "its default settings" if source.is_bundle else f"the settings in {source.name}"
-    return Finding("plugin", "ok", f"{PACKAGE} {version}, with {origin}.")
+    if source.is_bundle:
+        return Finding("plugin", "ok", say("doctor_dsh.with_defaults", version=version))
+    return Finding("plugin", "ok", say("doctor_dsh.with_settings", version=version, layer=source.name))
 
 
 def _check_provider(profile: Profile, ours: Entry | None) -> Finding:
-    provider, layer = profile.provider()
-    layer = f"the bundle {layer}" if layer in profile.bundles() else layer
+    provider, name = profile.provider()
+    layer = say("doctor_dsh.bundle", name=name) if name in profile.bundles() else name
     if not provider and (provider := os.environ.get("DSH_WEB_SEARCH_PROVIDER")):
         layer = "$DSH_WEB_SEARCH_PROVIDER"
-    config = ours.config if ours else {}
-    aliases = [
-        evaluate(value, profile.home, ROW) for key, value in config.items() if main_key(key) == "providerId"
-    ]
-    if ours and provider in (PROVIDER, *aliases):
-        return Finding("provider", "ok", f"web_search goes to `{provider}`, as set by {layer}.")
+    alias = evaluate(by_main_key(ours.config).get("providerId"), profile.home, ROW) if ours else None
+    if ours and provider in (PROVIDER, alias or PROVIDER):
+        return Finding("provider", "ok", say("doctor_dsh.selected", provider=str(provider), layer=layer))
     if not provider:
-        problem = f"The `web` row from {layer} names no `searchProvider`, so DSH cannot choose one."
+        problem = say("doctor_dsh.no_provider", layer=layer)
     elif provider == PROVIDER:
-        problem = f"{layer} sends web_search to `{PROVIDER}`, which is not registered."
+        problem = say("doctor_dsh.not_registered", layer=layer)
     else:
-        problem = f"web_search goes to `{provider}` instead of {PACKAGE}, as set by {layer}."
+        problem = say("doctor_dsh.displaced", provider=str(provider), layer=layer)
     if layer == str(profile.home / PATCH_FILE) and provider != PROVIDER:
-        fix = f"That file overrides every profile. In its `web` row, set `searchProvider: {PROVIDER}`."
-        return Finding("provider", "fail", problem, fix)
+        return Finding("provider", "fail", problem, say("doctor_dsh.home_wins"))
     return Finding("provider", "fail", problem, _install(profile))
 
 
@@ -159,31 +154,29 @@ def _check_tool(profile: Profile) -> Iterator[Finding]:
     switches = [(layer, row) for layer, row in rows if row.get("id") == "tool-web" and "disabled" in row]
     for layer, row in switches[-1:]:
         if row["disabled"] is True:
-            yield Finding(
-                "tools",
-                "warn" if layer.is_bundle else "fail",
-                f"{layer.name} switches `tool-web` off, which is the row that provides web_search.",
-                "Use a preset that mounts it." if layer.is_bundle else "Delete that row's `disabled` line.",
-            )
+            fix = say("doctor_dsh.use_preset") if layer.is_bundle else say("doctor_dsh.delete_disabled")
+            problem = say("doctor_dsh.tool_off", layer=layer.name)
+            yield Finding("tools", "warn" if layer.is_bundle else "fail", problem, fix)
 
 
 def _check_interpreter(profile: Profile) -> Finding:
     python, folder = profile.interpreter(), profile.package_folder()
     if not (python and folder):
-        problem = (
-            "The plugin's Python environment is not built. The first search must download its libraries."
-        )
-        return Finding("python", "warn", problem, _install(profile))
+        return Finding("python", "warn", say("doctor_dsh.not_built"), _install(profile))
     # With no input the worker loads everything, and then exits.
     done = _run([python, "-I", "-X", "utf8", folder / "src/dsh_sounder/dsh/launch.py"], profile.home)
     if done.returncode == 0:
-        return Finding("python", "ok", f"The worker starts on {python}.")
-    said = shorten(one_line(done.stderr.strip().rpartition("\n")[2]), 600) or f"exit status {done.returncode}"
-    if os.environ.get("DSH_SOUNDER_PYTHON", "").strip():
-        fix = "Point DSH_SOUNDER_PYTHON at a Python 3.11+ that has the libraries, or unset it."
+        return Finding("python", "ok", say("doctor_dsh.worker_starts", python=str(python)))
+    said = shorten(one_line(done.stderr.strip().rpartition("\n")[2]), 600)
+    if done.returncode == _STILL_RUNNING:
+        cause = say("doctor_dsh.still_running", seconds=START_SECONDS)
     else:
-        fix = f"Delete {profile.home / 'sounder' / 'environments'}. {_install(profile)}"
-    return Finding("python", "fail", f"The worker does not start on {python}: {said}", fix)
+        cause = joined([said]) if said else say("doctor_dsh.exit_status", status=done.returncode)
+    if os.environ.get("DSH_SOUNDER_PYTHON", "").strip():
+        fix = say("doctor_dsh.other_python")
+    else:
+        fix = _install(profile)  # which rebuilds an environment that does not work
+    return Finding("python", "fail", say("doctor_dsh.worker_fails", python=str(python), cause=cause), fix)
 
 
 def _run(command: list[str | Path], folder: Path | None = None) -> subprocess.CompletedProcess[str]:
@@ -200,4 +193,4 @@ def _run(command: list[str | Path], folder: Path | None = None) -> subprocess.Co
     except OSError as error:
         return subprocess.CompletedProcess(command, 1, "", error.strerror or "")
     except subprocess.TimeoutExpired:
-        return subprocess.CompletedProcess(command, 1, "", f"still running after {START_SECONDS} s")
+        return subprocess.CompletedProcess(command, _STILL_RUNNING, "", "")

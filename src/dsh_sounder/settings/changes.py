@@ -44,6 +44,13 @@ def service_of(values: Values) -> str:
     return "searxng" if named == "auto" and keyed.keys() & SEARXNG_SIGNS else named
 
 
+def leaves_open(values: Values) -> bool:
+    """Whether these settings say nothing at all about a backend, so that the machine decides."""
+    keyed = by_main_key(values)
+    unclear = is_blank(keyed.get("backend", "auto")) or keyed.keys() & {"backends", "custom"}
+    return service_of(keyed) == "auto" and not (unclear or keyed.get("apiKeyEnv") or keyed.get("headers"))
+
+
 def choose_backends(settings: Settings, host: Host) -> list[tuple[str, BackendSettings]]:
     """Each entry with its backend. `auto` is `keyless` only where nothing at all points elsewhere."""
     if not settings.backends:
@@ -94,7 +101,7 @@ def changed(saved: Values, change: Values) -> dict[str, Any]:
         dropped = {"auto": set(), "searxng": {"apiKeyEnv"}}.get(new, {"apiKeyEnv", "headers"})
     elif new != old and (old, new) != ("searxng", "auto"):  # `auto` beside an address is still that SearXNG
         dropped = set(BOUND_TO_SERVICE)
-    if moved and old in ("auto", "searxng"):  # its token is one server's, and not a service's
+    if moved and old in ("auto", "searxng", "custom"):  # its token is one server's, and not a service's
         dropped.add("apiKeyEnv")
 
     result = {}

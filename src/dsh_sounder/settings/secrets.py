@@ -74,7 +74,7 @@ def move_secrets(section: Mapping[str, Any], moved: dict[str, str], taken: set[s
 
     # A login that came from an address goes with that address: to no other host, and not beside a new login.
     earlier = _MOVED_LOGIN.fullmatch(headers.get("Authorization", ""))
-    if earlier and (url.userinfo or earlier[1] != _credential_name(place, "Authorization")):
+    if earlier and (url.userinfo or earlier[1] != credential_name(place, "Authorization")):
         del headers["Authorization"]
     if url.userinfo:
         if "authorization" in map(str.lower, headers):
@@ -88,7 +88,7 @@ def move_secrets(section: Mapping[str, Any], moved: dict[str, str], taken: set[s
             # The scheme stays in the file, so that the form's field for this credential takes a bare token.
             scheme = re.match(r"((?i:basic|bearer) +)?", value)[0]  # type: ignore[index]
             secret = value.removeprefix(scheme)
-            headers[name] = scheme + _reference(_credential_name(place, name), secret, moved, taken)
+            headers[name] = scheme + _reference(credential_name(place, name), secret, moved, taken)
     return section | {"headers": headers} if headers else section
 
 
@@ -99,11 +99,12 @@ def move_store_password(address: str, moved: dict[str, str], taken: set[str]) ->
     user, password = (parts.username, parts.password) if parts.password else ("", parts.username)
     if not password or CREDENTIAL_REFERENCE.fullmatch(password):
         return address
-    reference = _reference(_credential_name(place, "password"), unquote(password), moved, taken)
+    reference = _reference(credential_name(place, "password"), unquote(password), moved, taken)
     return parts._replace(netloc=f"{user}:{reference}@{place}").geturl()
 
 
-def _credential_name(place: str, purpose: str) -> str:
+def credential_name(place: str, purpose: str) -> str:
+    """The name under which a secret for that host is stored."""
     return re.sub(r"[^A-Z\d]+", "_", f"SOUNDER_{place}_{purpose}".upper())
 
 

@@ -37,6 +37,7 @@ from dsh_sounder.settings.changes import (
     BOUND_TO_SERVICE,
     by_main_key,
     entries_of,
+    leaves_open,
     main_key,
     overlaid,
     service_of,
@@ -118,7 +119,7 @@ class Installation:
         file, flags = without_secrets(request.file, credentials), from_flags(request.flags, home)
         if service_of(file) != "auto":
             file = {"backend": service_of(file)} | {key: it for key, it in file.items() if key != "backend"}
-        if _leaves_backend_open(config):
+        if leaves_open(config):
             asked = overlaid(file, flags)
             own = {key: value for key, value in config.items() if main_key(key) != "backend"}
             if taken := self._taken_over(web.get(SEARCH), asked, credentials):
@@ -238,10 +239,6 @@ def write_manifest(profile: Profile, manifest: dict[str, Any]) -> bool:
 
 def _staged(home: Path) -> Path:
     return home / bootstrap.FOLDER / "bundle"
-
-
-def _leaves_backend_open(config: Row) -> bool:
-    return service_of(config) == "auto" and "backends" not in by_main_key(config)
 
 
 def _contents(config: Row) -> set[str]:

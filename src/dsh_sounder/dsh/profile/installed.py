@@ -29,6 +29,7 @@ from dsh_sounder.settings.changes import (
     by_main_key,
     entries_for,
     entries_of,
+    leaves_open,
     overlaid,
     same_origin,
     service_of,
@@ -84,8 +85,7 @@ def _given_backends() -> Iterator[tuple[Profile, Row | Message]]:
         except SettingsError as error:
             yield profile, error.message
             continue
-        keyed = by_main_key(config)
-        if service_of(keyed) != "auto" or "backends" in keyed or not keyed.get("backend"):
+        if not leaves_open(config) or "backend" not in by_main_key(config):
             yield profile, config
         elif reason := other_intent(profile):
             yield profile, reason

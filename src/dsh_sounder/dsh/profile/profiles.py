@@ -124,7 +124,7 @@ class Profile:
         """The search provider that wins, and the layer that chose it. `--patch` files are not seen."""
         web = self.entries().get("web")
         if web is None or "config" not in web.set_by:
-            return None, "no layer"
+            return None, str(self.patch_path)
         layer = web.set_by["config"].name
         return evaluate(web.config.get("searchProvider"), self.home, layer), layer
 
