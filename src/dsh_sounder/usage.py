@@ -1,13 +1,18 @@
 """A month's counts, arranged by the caps that they count towards."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import aclosing
+from functools import partial
 
 from msgspec import Struct
 
 from dsh_sounder.clock import this_month
+from dsh_sounder.host import Host
 from dsh_sounder.net.routes import shown
 from dsh_sounder.retrieval.quota import accounts_of
+from dsh_sounder.settings.credentials import store_address
 from dsh_sounder.settings.resolve import BackendConfig
+from dsh_sounder.store import open_store
 from dsh_sounder.store.protocols import Counted, calls_in
 
 WARNING_SHARE = 0.8
@@ -22,7 +27,19 @@ class BackendUsage(Struct, rename="camel", omit_defaults=True):
 
     @property
     def near_limit(self) -> bool:
-        return self.monthly_limit is not None and self.calls >= WARNING_SHARE * self.monthly_limit
+        return _is_near(self.calls, self.monthly_limit)
+
+
+class CallerUsage(Struct, rename="camel", omit_defaults=True):
+    """Of one of a server's tokens."""
+
+    name: str
+    calls: int
+    monthly_limit: int | None = None
+
+    @property
+    def near_limit(self) -> bool:
+        return _is_near(self.calls, self.monthly_limit)
 
 
 class PlanningUsage(Struct, rename="camel"):
@@ -32,14 +49,26 @@ class PlanningUsage(Struct, rename="camel"):
     output_tokens: int
 
 
-class Usage(Struct):
+class Usage(Struct, omit_defaults=True):
     month: str
     backends: list[BackendUsage]
     planning: list[PlanningUsage]
+    tokens: list[CallerUsage] = []
+
+
+async def read_counts(store: str | None, host: Host, month: str | None = None) -> list[Counted]:
+    """From where the `store` setting says, for those who have no Sounder. Raises StoreUnavailable."""
+    async with aclosing(open_store(store)) as opened:
+        if opened.remote:
+            await opened.remote.log_in(partial(store_address, host=host))
+        return await opened.quota.usage(month)
 
 
 def usage_report(
-    counts: Sequence[Counted], configs: Sequence[BackendConfig] = (), month: str | None = None
+    counts: Sequence[Counted],
+    configs: Sequence[BackendConfig] = (),
+    month: str | None = None,
+    token_caps: Mapping[str, int] | None = None,
 ) -> Usage:
     """One row for each of `configs`, in their order, and then one for each other account."""
     covered = {account for config in configs for account in accounts_of(config)}
@@ -57,7 +86,10 @@ def usage_report(
         for account, calls, tokens in rest
         if account.kind == "planning"
     ]
-    return Usage(month or this_month(), backends, planning)
+    by_token = {account.name: calls for account, calls, _ in rest if account.kind == "token"}
+    caps = token_caps or {}
+    tokens = [CallerUsage(name, by_token.get(name, 0), caps.get(name)) for name in {**by_token, **caps}]
+    return Usage(month or this_month(), backends, planning, tokens)
 
 
 def usage_of(config: BackendConfig, counts: Sequence[Counted]) -> BackendUsage:
@@ -65,3 +97,7 @@ def usage_of(config: BackendConfig, counts: Sequence[Counted]) -> BackendUsage:
     return BackendUsage(
         config.name, shown(config.endpoint), calls, config.key_names, config.settings.monthly_limit
     )
+
+
+def _is_near(calls: int, limit: int | None) -> bool:
+    return limit is not None and calls >= WARNING_SHARE * limit

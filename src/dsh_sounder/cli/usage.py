@@ -1,7 +1,6 @@
 """`dsh-sounder usage`."""
 
 import asyncio
-from contextlib import aclosing
 from datetime import datetime
 from pathlib import Path
 
@@ -9,10 +8,13 @@ import click
 import msgspec
 
 from dsh_sounder.cli.options import load, source_options, spoken
+from dsh_sounder.errors import SettingsError
+from dsh_sounder.host import LocalHost
 from dsh_sounder.messages import say
+from dsh_sounder.servers.tokens import read_tokens
+from dsh_sounder.settings import Settings
 from dsh_sounder.settings.resolve import resolve_backends
-from dsh_sounder.store import local_store
-from dsh_sounder.usage import Usage, usage_report
+from dsh_sounder.usage import BackendUsage, CallerUsage, Usage, read_counts, usage_report
 
 
 @click.command(help=spoken(say("commands.usage")))
@@ -20,14 +22,25 @@ from dsh_sounder.usage import Usage, usage_report
     "--month", type=click.DateTime(["%Y-%m"]), metavar="YYYY-MM", help=spoken(say("commands.usage_month"))
 )
 @click.option("--json", "as_json", is_flag=True, help=spoken(say("commands.json")))
+@click.option("--store", metavar="ADDRESS", help=spoken(Settings.options["store"].help).replace("`", ""))
 @source_options
-def usage(month: datetime | None, as_json: bool, config: Path | None, profile: str | None) -> None:
-    configs = resolve_backends(*load(config, profile, {})) if config or profile else []
+def usage(
+    month: datetime | None, as_json: bool, store: str | None, config: Path | None, profile: str | None
+) -> None:
+    flags = {"store": store} if store else {}
+    try:
+        settings, host = load(config, profile, flags)
+    except SettingsError:
+        if config or profile:
+            raise
+        # The installed profiles disagree or are broken, which is no reason to withhold the counts.
+        settings, host = Settings.parse(flags), LocalHost()
+    configs = resolve_backends(settings, host) if config or profile else []
     chosen = month.strftime("%Y-%m") if month else None
 
     async def read() -> Usage:
-        async with aclosing(local_store()) as store:
-            return usage_report(await store.quota.usage(chosen), configs, chosen)
+        counts = await read_counts(settings.store, host, chosen)
+        return usage_report(counts, configs, chosen, (await read_tokens(host)).caps)
 
     report = asyncio.run(read())
     if as_json:
@@ -40,18 +53,13 @@ def _print(report: Usage) -> None:
     none = f"  {spoken(say('commands.none'))}"
     click.secho(spoken(say("commands.search_calls", month=report.month)), bold=True)
     for row in report.backends:
-        limit = row.monthly_limit
-        calls = (
-            f"{row.calls:,}"
-            if limit is None
-            else spoken(say("commands.calls_of", calls=row.calls, limit=limit))
-        )
-        warning = click.style(spoken(say("commands.near_limit")), fg="yellow") if row.near_limit else ""
-        click.echo(
-            "  ".join(filter(None, (f"  {row.backend:<15}{calls:>16}", row.endpoint, *row.keys, warning)))
-        )
+        click.echo(_line(row.backend, row, row.endpoint, *row.keys))
     if not report.backends:
         click.echo(none)
+    if report.tokens:
+        click.secho(spoken(say("serve.usage_by_token")), bold=True)
+    for token in report.tokens:
+        click.echo(_line(token.name, token))
     click.secho(spoken(say("commands.planning")), bold=True)
     for it in report.planning:
         line = say(
@@ -64,3 +72,11 @@ def _print(report: Usage) -> None:
         click.echo(f"  {spoken(line)}")
     if not report.planning:
         click.echo(none)
+
+
+def _line(name: str, row: BackendUsage | CallerUsage, *details: str) -> str:
+    calls = f"{row.calls:,}"
+    if row.monthly_limit is not None:
+        calls = spoken(say("commands.calls_of", calls=row.calls, limit=row.monthly_limit))
+    warning = click.style(spoken(say("commands.near_limit")), fg="yellow") if row.near_limit else ""
+    return "  ".join(filter(None, (f"  {name:<15}{calls:>16}", *details, warning)))

@@ -1,7 +1,7 @@
 """What a search keeps outside itself: counts, the pace of requests, results and health."""
 
 import hashlib
-from collections.abc import Collection, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeVar
 
@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from dsh_sounder.errors import SounderError
+from dsh_sounder.messages import Message
 from dsh_sounder.models import TokenUsage
 
 
@@ -89,16 +90,36 @@ class Records(Protocol):
     async def aclose(self) -> None: ...
 
 
+class Remote(Protocol):
+    """The way to a store that several machines share."""
+
+    place: str  # its address, without the login
+
+    @property
+    def problem(self) -> Message | None:
+        """Why it cannot be used, as far as is known without asking it."""
+
+    async def log_in(self, fill_in: Callable[[str], Awaitable[str]]) -> None:
+        """Before each call's first use. `fill_in` puts the credentials into the address. It never fails."""
+
+    async def risks(self) -> list[Message]:
+        """How it could lose counts, the way it is set up. Raises StoreUnavailable."""
+
+    async def aclose(self) -> None: ...
+
+
 @dataclass(frozen=True)
 class Store:
     quota: Quota
     pacing: Pacing
     cache: Cache
     records: Records
+    remote: Remote | None = None
 
     async def aclose(self) -> None:
-        await self.quota.aclose()
-        await self.records.aclose()
+        for part in (self.quota, self.remote, self.records):
+            if part:
+                await part.aclose()
 
 
 def cache_key(*parts: object) -> str:
