@@ -15,6 +15,8 @@ _ACTIVE = re.compile(
     re.IGNORECASE,
 )
 _WORD = re.compile(r"(?:<[^<>]{1,300}>|[^\s\u3000-\u303f\uff00-\uffef])+")  # a tag's spaces do not end one
+# Escaped instead, so that not even a reader who knows no Markdown takes it for the source's own link.
+_WEB_LINK = re.compile(r"\]\([a-z]{0,8}:?//", re.IGNORECASE)
 _PLAIN_BRACKETS = re.compile(r"\[[^\[\]\\<>]*\]")
 
 
@@ -50,6 +52,8 @@ def _quoted(text: str, special: str) -> str:
     def quote(word: re.Match[str]) -> str:
         if marks.isdisjoint(range(*word.span())):
             return re.sub(special, r"\\\g<0>", word[0])
+        if _WEB_LINK.search(word[0]):
+            return re.sub(rf"{special}|[(<]", r"\\\g<0>", word[0])
         fence = "`" * (1 + max(map(len, re.findall("`+", word[0])), default=0))
         return f"{fence} {word[0]} {fence}" if len(fence) > 1 else f"`{word[0]}`"
 

@@ -1,5 +1,6 @@
 """The `keyless` preset, through a loopback proxy."""
 
+import asyncio
 import base64
 import contextlib
 import json
@@ -223,3 +224,26 @@ def test_with_every_foreign_host_silent_only_the_first_run_waits_and_under_two_s
             network.sleep(pause)
     assert waits[0] < 2
     assert waits[1:] == [0.3] * 7
+
+
+def test_one_shot_runs_leave_bing_for_a_service_that_is_merely_slow(monkeypatch):
+    class Slow(Mainland):
+        async def handle_async_request(self, request):
+            if request.url.host != "api.keenable.ai":
+                return await super().handle_async_request(request)
+            await request.extensions["trace"]("connection.start_tls.complete", {})
+            await asyncio.sleep(2)
+            return httpx2.Response(
+                200, json={"results": [{"url": "https://slow.example/", "title": CHINESE}]}
+            )
+
+    async def run():
+        async with Sounder(Settings(), transport=network) as sounder:
+            return (await sounder.search(CHINESE)).sources[0].url
+
+    firsts = []
+    with contextlib.closing(Slow(monkeypatch)) as network:
+        for _ in range(10):
+            firsts.append(network.run(run()))
+            network.sleep(600)
+    assert firsts[-2:] == ["https://slow.example/"] * 2

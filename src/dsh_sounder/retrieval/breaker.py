@@ -28,6 +28,7 @@ class Health(Struct):
     suspended_until: float = field(default=0, name="rests_until")  # 0 while it is well
     term: float = LONGEST_SUSPENSION_SECONDS
     unanswered_probes: int = 0
+    reached: bool = False  # the last process to try got through a TLS handshake
     spent_keys: dict[str, float] = {}  # a key's fingerprint: when it may be tried again
     memory: dict[str, Any] = {}  # the backend module's own
 
@@ -50,7 +51,7 @@ class Breaker:
     def late_after(self) -> float:
         """Seconds beyond which a request is later than its history predicts."""
         if not (latencies := sorted(self.health.latencies)):
-            return UNTRIED_KEYLESS_SECONDS if self._keyless else NO_HISTORY_SECONDS
+            return UNTRIED_KEYLESS_SECONDS if self._may_be_blocked else NO_HISTORY_SECONDS
         usual = latencies[len(latencies) * 19 // 20]
         return max(1.3 * usual, NO_HISTORY_SECONDS if len(latencies) < 4 else 0.4)
 
@@ -68,8 +69,12 @@ class Breaker:
     @property
     def awaits_probe(self) -> bool:
         """Its term may be over, but it has yet to show that it is well."""
-        most = UNANSWERED_KEYLESS_PROBES if self._keyless else UNANSWERED_PROBES
+        most = UNANSWERED_KEYLESS_PROBES if self._may_be_blocked else UNANSWERED_PROBES
         return bool(self.health.suspended_until) and self.health.unanswered_probes < most
+
+    @property
+    def _may_be_blocked(self) -> bool:
+        return self._keyless and not self.health.reached
 
     def took(self, seconds: float) -> None:
         health = self.edit()
@@ -90,6 +95,12 @@ class Breaker:
         if cost_a_wait or health.failures > 1:
             doubled = FIRST_SUSPENSION_SECONDS * 2 ** min(health.failures - 1, 10)
             self.suspend(min(doubled, LONGEST_SUSPENSION_SECONDS))
+
+    def overtaken(self, seconds: float) -> None:
+        """Another backend answered first. This one is suspended, unless its own reply still comes."""
+        if self._keyless and self.health.reached:
+            self.took(seconds)  # it is merely slow, so it gets longer next time
+        self.failed(cost_a_wait=True)
 
     def probed(self) -> None:
         """A probe counts as a failure until it succeeds, because this process may end first."""

@@ -192,7 +192,8 @@ class BackendClient:
         except Exception as error:  # a reader that meets a reply it cannot bear must not end the failover
             raise Unavailable(say("retrieval.unreadable"), bug(error)) from None
         finally:
-            self.breaker.edit().memory = connection.memory
+            health = self.breaker.edit()
+            health.memory, health.reached = connection.memory, self._http.reached
             if connection.last:
                 rate_limit.learn(connection.last.headers)
 

@@ -117,8 +117,8 @@ class Race:
         if not self._has_good_answer:
             self.stragglers = [runner.candidate for runner in self._running]
         for runner in self._let_go():
-            if self._now() >= runner.late_at:  # overtaken: it is suspended, unless its own reply still comes
-                runner.candidate.client.breaker.failed(cost_a_wait=True)
+            if self._now() >= runner.late_at:
+                runner.candidate.client.breaker.overtaken(self._now() - (runner.sent_at or 0))
 
     async def _merge(self) -> None:
         for candidate in tuple(self._waiting):
