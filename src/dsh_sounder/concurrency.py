@@ -7,10 +7,13 @@ import threading
 from collections.abc import AsyncIterator, Callable, Coroutine, Hashable
 from concurrent.futures import Future
 from contextlib import asynccontextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
+
+CALLER = ContextVar("caller", default="")  # on a team's server, whose request this work is for
 
 
 class Tasks:
@@ -70,20 +73,24 @@ class SharedFlights(Generic[T]):
 
 
 class PrioritySemaphore:
-    """A semaphore whose waiter with the lowest number goes first."""
+    """A semaphore whose waiter with the lowest number goes first. Among equals, callers take turns."""
 
-    def __init__(self, slots: int) -> None:
-        self._free = slots
-        self._waiting: list[tuple[int, int, asyncio.Future[None]]] = []
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._taken = 0
+        self._waiting: list[tuple[int, int, int, asyncio.Future[None]]] = []
         self._arrivals = itertools.count()
+        self._round = 0  # each caller has one turn in a round
+        self._booked: dict[str, int] = {}  # up to which round
 
     @asynccontextmanager
     async def slot(self, priority: int) -> AsyncIterator[None]:
-        if self._free:
-            self._free -= 1
+        if self._taken < self.size:
+            self._taken += 1
         else:
             turn = asyncio.get_running_loop().create_future()
-            heapq.heappush(self._waiting, (priority, next(self._arrivals), turn))
+            booked = self._booked[CALLER.get()] = self._next_round()
+            heapq.heappush(self._waiting, (priority, booked, next(self._arrivals), turn))
             try:
                 await turn
             except asyncio.CancelledError:
@@ -95,12 +102,30 @@ class PrioritySemaphore:
         finally:
             self._release()
 
+    @property
+    def queued(self) -> bool:
+        return bool(self._waiting)
+
+    def ahead(self) -> int:
+        """About how many would go before this caller, if it came now."""
+        own = self._next_round()
+        return sum(booked <= own and not turn.done() for _, booked, _, turn in self._waiting)
+
+    def resize(self, size: int) -> None:
+        self.size = size
+        while self._waiting and self._taken < size:
+            _, booked, _, turn = heapq.heappop(self._waiting)
+            self._round = max(self._round, booked)
+            if not turn.done():
+                self._taken += 1
+                turn.set_result(None)
+
+    def _next_round(self) -> int:
+        return max(self._round, self._booked.get(CALLER.get(), 0)) + 1
+
     def _release(self) -> None:
-        while self._waiting:
-            if not (turn := heapq.heappop(self._waiting)[2]).done():
-                return turn.set_result(None)
-        self._free += 1
-        return None
+        self._taken -= 1
+        self.resize(self.size)
 
 
 def start_thread(call: Callable[[], T]) -> Future[T]:

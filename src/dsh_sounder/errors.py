@@ -11,7 +11,7 @@ SounderError
         ├── OutOfCredit
         ├── RateLimited
         ├── BadRequest
-        ├── NotCalled      we held the request back: CapReached, Held, or a count that cannot be kept
+        ├── NotCalled      we held the request back: CapReached, Held, Busy, or a count that cannot be kept
         └── Unavailable
             └── Unreachable    no HTTP reply at all
 """
@@ -128,6 +128,10 @@ class CapReached(NotCalled, OutOfCredit):
 
 class Held(NotCalled, RateLimited):
     pass
+
+
+class Busy(NotCalled):
+    """A team's server has more searches queued for it than it will answer in time."""
 
 
 def bug(error: Exception) -> Message:

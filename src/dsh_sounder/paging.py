@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from cachetools import TTLCache
 from msgspec.structs import replace
 
+from dsh_sounder.concurrency import CALLER
 from dsh_sounder.errors import SounderError
 from dsh_sounder.messages import say
 from dsh_sounder.models import Findings, Hit, Query
@@ -17,7 +18,7 @@ class Paging:
     """Remembers what each page showed, since siblings cut a page short and engines change their order."""
 
     def __init__(self) -> None:
-        self._shown: TTLCache[tuple[Query, int], frozenset[str]] = TTLCache(_QUERIES, _SECONDS)
+        self._shown: TTLCache[tuple[Query, int, str], frozenset[str]] = TTLCache(_QUERIES, _SECONDS)
 
     def from_its_page(
         self, query: Query, found: Findings | SounderError, size: int
@@ -40,5 +41,5 @@ class Paging:
                 self._shown[_key(query, query.page, size)] = frozenset(hit.page for hit in hits)
 
 
-def _key(query: Query, page: int, size: int) -> tuple[Query, int]:
-    return replace(query, page=page, count=0), size
+def _key(query: Query, page: int, size: int) -> tuple[Query, int, str]:
+    return replace(query, page=page, count=0), size, CALLER.get()

@@ -15,7 +15,7 @@ from dsh_sounder.errors import BackendError, PlanningError, QueryError, SearchEr
 from dsh_sounder.fallback import fall_back
 from dsh_sounder.host import Host, LocalHost, Model
 from dsh_sounder.messages import Message, joined, say
-from dsh_sounder.models import Findings, Query, SearchResult
+from dsh_sounder.models import Findings, Query, SafeSearch, SearchResult
 from dsh_sounder.paging import Paging
 from dsh_sounder.planning.planner import Plan, Planner, session_model
 from dsh_sounder.present import Layout
@@ -28,7 +28,7 @@ from dsh_sounder.retrieval.pacing import Priority
 from dsh_sounder.retrieval.retriever import Lineup, Retriever
 from dsh_sounder.settings import Settings
 from dsh_sounder.settings.credentials import first_credential
-from dsh_sounder.store import local_store
+from dsh_sounder.store import open_store
 from dsh_sounder.store.protocols import Store, cache_key
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class Sounder:
     ) -> None:
         """A `transport` carries the requests to backends and the reranker. The `store` is closed with us."""
         self.settings = settings = settings or Settings()
-        self.store = store or local_store()
+        self.store = store or open_store(settings.store)
         self._host = host or LocalHost()
         self._log = _logger(settings)
         self.reading = Reading(settings)
@@ -89,6 +89,7 @@ class Sounder:
         host: Host | None = None,
         slots: int | None = None,
         spent: float = 0,
+        safe_search: SafeSearch = 0,
         prefetch: int = 0,
         **options: Unpack[Options],
     ) -> list[SearchResult]:
@@ -96,11 +97,16 @@ class Sounder:
 
         A query that fails says so in its `content`, unless nothing at all was found: then it raises.
         `slots` is the most sources that the caller can show, `spent` the seconds that it has used up, and
-        `prefetch` how many top pages to start on for a later `read`.
+        `prefetch` how many top pages to start on for a later `read`. `safe_search` can only be stricter than
+        the setting.
         """
         parsed = parse(queries, self.settings, options := checked(options))
         size, slots = _sizes(options.get("max_results"), slots, len(parsed), self.settings)
-        asked = [replace(it, count=it.page * size) if isinstance(it, Query) else it for it in parsed]
+        strictest = max(safe_search, self.settings.safe_search or 0) or self.settings.safe_search
+        asked = [
+            replace(it, count=it.page * size, safe_search=strictest) if isinstance(it, Query) else it
+            for it in parsed
+        ]
         host = host or self._host
         pages = self.reading.for_call(options.get("read"), prefetch, host, len(asked))
         call = _Call(

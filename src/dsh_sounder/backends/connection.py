@@ -1,6 +1,7 @@
 """What a backend is given for one search. Deadlines, pacing and health live in retrieval."""
 
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,10 @@ from dsh_sounder.text.cleaning import redact
 
 if TYPE_CHECKING:
     from dsh_sounder.settings import BackendSettings
+
+# The team servers that a search has passed through. One that finds itself among them refuses the search.
+VIA_HEADER = "x-sounder-via"
+VIA = ContextVar("via", default="")
 
 
 @dataclass(slots=True)
@@ -45,6 +50,8 @@ class Connection:
         headers: Mapping[str, str] | None = None,
     ) -> Response:
         merged = {name.lower(): value for name, value in (*(headers or {}).items(), *self.headers.items())}
+        if VIA.get() and self.settings.backend in ("auto", "searxng", "custom"):
+            merged[VIA_HEADER] = VIA.get()
         if self.count:
             await self.count()
         self.last = await self.http.send(

@@ -6,6 +6,7 @@ from contextlib import aclosing, suppress
 
 from dsh_sounder.doctor.backend import BackendChecks
 from dsh_sounder.doctor.findings import Finding, Section, failed, from_error, softened
+from dsh_sounder.doctor.store import check_store
 from dsh_sounder.errors import BackendError, SettingsError
 from dsh_sounder.host import Host
 from dsh_sounder.messages import joined, say
@@ -31,6 +32,7 @@ async def check_search(
     query, counts = parse_query(TEST_QUERY, settings), None
     async with Sounder(settings, host) as sounder:
         lineup = await sounder.retriever.lineup(host)
+        of_the_store = await check_store(sounder.store)
         # A bad proxy or CA file raises here, as it stops a search too, whatever the other backends do.
         reports = await asyncio.gather(*(checks.check(sounder, candidate, query) for candidate in lineup))
         with suppress(StoreUnavailable):  # the state check has said why
@@ -40,7 +42,7 @@ async def check_search(
     works = not all(map(failed, reports))
     only_keys = bool(reports) and all(checks.key_faults.intersection(report) for report in reports)
     official = not works and in_dsh and settings.no_route == "official" and not only_keys
-    findings = [_describe(settings, configs)]
+    findings = [_describe(settings, configs), *of_the_store]
     if official:
         billed = say("doctor.official", provider=settings.official_provider_id)
         findings.append(Finding("fallback", "warn" if configs else "note", billed))

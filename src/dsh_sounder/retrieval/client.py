@@ -10,12 +10,14 @@ from typing import TypeVar
 import httpx2
 
 from dsh_sounder.backends.connection import Connection
+from dsh_sounder.backends.keyless import KEYLESS
 from dsh_sounder.clock import SleepWatch
-from dsh_sounder.concurrency import PrioritySemaphore, Tasks
+from dsh_sounder.concurrency import Tasks
 from dsh_sounder.errors import (
     BackendError,
     BadKey,
     BadRequest,
+    Busy,
     Held,
     NotCalled,
     OutOfCredit,
@@ -38,6 +40,7 @@ from dsh_sounder.retrieval.breaker import (
 from dsh_sounder.retrieval.keys import KeyRing
 from dsh_sounder.retrieval.pacing import Pacer, Priority
 from dsh_sounder.retrieval.quota import BackendQuota
+from dsh_sounder.retrieval.window import Window
 from dsh_sounder.settings.credentials import Credentials
 from dsh_sounder.settings.resolve import BackendConfig
 from dsh_sounder.store.protocols import Store
@@ -68,6 +71,7 @@ class _Attempt:
     watch: SleepWatch = field(default_factory=SleepWatch)
     sent: bool = False
     sent_at: float = 0
+    load: int = 0
 
     @property
     def seconds(self) -> float:
@@ -91,7 +95,9 @@ class BackendClient:
             settings.requests_per_second or backend.per_second,
             store.pacing,
         )
-        self._slots = PrioritySemaphore(settings.max_in_flight or backend.in_flight)
+        # A public service is never probed for how much it will bear.
+        fixed = bool(settings.max_in_flight) or config.name in (*KEYLESS, "ddgs")
+        self.window = Window(settings.max_in_flight or backend.in_flight, timeout, fixed=fixed)
         self._timeout = timeout
         self._endpoint = config.endpoint.copy_with(userinfo=b"")
         self._http = Http(settings, KEYLESS_CONNECT_SECONDS if config.keyless else CONNECT_SECONDS, transport)
@@ -107,7 +113,10 @@ class BackendClient:
         return self.breaker.in_term or (self.breaker.awaits_probe and not self.bills(credentials))
 
     async def search(self, query: Query, ticket: Ticket) -> Reply:
-        return await self._run(partial(self.config.backend.search, query), ticket, record_health=True)
+        try:
+            return await self._run(partial(self.config.backend.search, query), ticket, record_health=True)
+        except Busy as error:
+            raise self._with_context(error, ticket.credentials) from None
 
     def probe_if_due(self, query: Query, credentials: Credentials) -> None:
         if not self.breaker.in_term and (not self._probe or self._probe.done()):
@@ -137,7 +146,7 @@ class BackendClient:
 
     async def _run(self, work: Work[T], ticket: Ticket, *, record_health: bool = False) -> T:
         """Does `work` with each key in turn, and again after a short rate limit or the machine's sleep."""
-        async with self._slots.slot(ticket.priority):
+        async with self.window.slot(ticket.priority):
             keys, give_up_at = list(ticket.credentials.keys or [""]), _now() + self._timeout
             retries = RETRIES_PER_KEY * len(keys) if ticket.retry else 0
             while True:
@@ -147,6 +156,8 @@ class BackendClient:
                     with attempt.watch:
                         result = await self._attempt(work, ticket, attempt)
                 except BackendError as error:
+                    if attempt.sent and isinstance(error, RateLimited | Unavailable):
+                        self.window.learn(attempt.load, None)
                     if (self._may_pass(error, attempt.key, keys, ticket) or attempt.watch.slept) and retries:
                         retries -= 1
                         continue
@@ -160,6 +171,7 @@ class BackendClient:
                     raise self._with_context(error, ticket.credentials) from None
                 if record_health:
                     self.breaker.succeeded(attempt.seconds)
+                    self.window.learn(attempt.load, attempt.seconds)
                 return result
 
     async def _attempt(self, work: Work[T], ticket: Ticket, attempt: _Attempt) -> T:
@@ -172,7 +184,7 @@ class BackendClient:
             await self._pacer.wait(ticket.priority)
             await self.quota.count(attempt.key and ticket.credentials.name_of(attempt.key))
             if not attempt.sent:
-                attempt.sent, attempt.sent_at = True, _now()
+                attempt.sent, attempt.sent_at, attempt.load = True, _now(), self.window.sent()
                 deadline.reschedule(attempt.sent_at + self._timeout)
                 ticket.on_sent()
 
@@ -194,6 +206,8 @@ class BackendClient:
         finally:
             health = self.breaker.edit()
             health.memory, health.reached = connection.memory, self._http.reached
+            if attempt.sent:
+                self.window.ended()
             if connection.last:
                 rate_limit.learn(connection.last.headers)
 

@@ -4,6 +4,7 @@ import asyncio
 import math
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from logging import Logger
 
 import httpx2
@@ -23,7 +24,7 @@ from dsh_sounder.retrieval.pacing import Priority
 from dsh_sounder.retrieval.race import Answer, Candidate, Race
 from dsh_sounder.retrieval.report import findings_of
 from dsh_sounder.settings import Settings
-from dsh_sounder.settings.credentials import resolve_credentials
+from dsh_sounder.settings.credentials import resolve_credentials, store_address
 from dsh_sounder.settings.resolve import resolve_backends
 from dsh_sounder.store.protocols import Store, cache_key
 
@@ -68,6 +69,8 @@ class Retriever:
 
     async def lineup(self, host: Host) -> Lineup:
         """Credentials are looked up for each tool call, so that a newly saved key works at once."""
+        if self._store.remote:
+            await self._store.remote.log_in(partial(store_address, host=host))
         lineup = Lineup([Candidate(it, await resolve_credentials(it.config, host)) for it in self.clients])
         lineup.identity = cache_key(self._identity, [(it.keys, it.headers) for _, it in lineup])
         return lineup
