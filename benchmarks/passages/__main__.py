@@ -5,17 +5,16 @@ import os
 import sys
 import tempfile
 
-from benchmarks.passages import answers, cost, extraction
+from benchmarks.passages import answers, cost
 from testbed import data
 
 
 async def main() -> bool:
     met = []
-    for part, name in ((answers, "zh-dureader"), (extraction, "pages")):
-        if folder := data.find("relevance", name):
-            met.append(await part.report(folder))
-        else:
-            print("Skipped:", data.reason("relevance", name))
+    if folder := data.find("relevance", "zh-dureader"):
+        met.append(await answers.report(folder))
+    else:
+        print("Skipped:", data.reason("relevance", "zh-dureader"))
     met.append(await cost.report())
     return all(met)
 

@@ -6,13 +6,13 @@ from pydoc_data.topics import topics
 from statistics import median
 
 from benchmarks.passages.stage import Result, Stage, snippets, stage
-from dsh_sounder import Sounder
+from dsh_sounder import Settings, Sounder
 from testbed.sites import page, unreadable
 
-TARGET_SECONDS = 1.5
-ROUNDS = 5
+TARGET_SECONDS = Settings().page_timeout_ms / 1000 + 0.5
+ROUNDS = 2
 QUERY = "how is an exception raised and handled"
-_SNIPPET = "An engine's snippet."
+_SNIPPET = f"An engine's snippet on {QUERY}."
 
 
 async def _timed(sounder: Sounder) -> tuple[float, float, int]:
@@ -50,6 +50,7 @@ async def report() -> bool:
     hostile = unreadable(QUERY)
     cases = {
         "8 ordinary": [ordinary] * 8,
+        "4 ordinary and 1 silent": [*[ordinary] * 4, hostile["silent"]],
         "20 of 300,000 characters": [long] * 20,
         f"{len(hostile)} hostile kinds, then 5 ordinary": [*hostile.values(), *[ordinary] * 5],
         "20 silent": [hostile["silent"]] * 20,

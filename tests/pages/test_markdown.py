@@ -144,6 +144,13 @@ def test_a_thread_keeps_its_short_replies_and_their_authors(head, url, wrapper):
     assert text.endswith("mei\n\nFixed in 2.1")
 
 
+def test_a_long_table_keeps_the_words_that_explain_it():
+    rows = f"<tr><td>1931</td><td>{PROSE}</td></tr>" * 200
+    assert read(f"<p>All amounts below are in thousands of pounds.</p><table>{rows}</table>").text.startswith(
+        "All"
+    )
+
+
 def test_a_page_of_links_keeps_them_and_honours_its_base():
     text = read(f'<base href="https://cdn.example/"><h1>Index</h1><ul>{MENU}</ul>').text
     assert text.count("](https://cdn.example/s/") == 12

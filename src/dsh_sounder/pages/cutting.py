@@ -78,27 +78,20 @@ def _piece(text: str, found: Sequence[Block], start: int, room: int) -> tuple[st
     if cuts := [block for block in late if block.kind == "heading"] or whole:
         return opening + text[start : cuts[-1].start].rstrip("\n"), cuts[-1].start
     closing = (starts[-1] if starts else first).closing[: room // 4]
-    piece = text[start : max(stop - len(closing), start + 1) + 1]
-    line_end = piece.rfind("\n", len(piece) // 2)
-    end = start + (line_end if line_end > 0 else len(cut_at_word(piece, len(piece) - 1)))
-    return opening + text[start:end] + closing, end + (text[end] == "\n")
+    end = _break(text, start, max(stop - start - len(closing), 1))
+    return opening + text[start:end].removesuffix("\n") + closing, end
+
+
+def _break(text: str, start: int, size: int) -> int:
+    """Where to end a piece of at most `size` inside a block: after a line, or failing that at a word."""
+    after_line = text.rfind("\n", start + size // 2, start + size) + 1
+    return after_line or start + len(cut_at_word(text[start : start + size + 1], size))
 
 
 def _about(query: str, text: str, found: Sequence[Block], start: int, room: int) -> str:
     """The best sections that fit, in the page's order, each under its heading."""
-    wanted = set(keywords(query))
-    sections = [
-        section for section in _sections(text, found, min(_SECTION_CHARS, room // 3)) if section.end > start
-    ]
-    counts = [
-        Counter(
-            tokens(plain(text[it.start : it.end])) + 2 * tokens(plain(it.heading.text) if it.heading else "")
-        )
-        for it in sections
-    ]
-    scores = bm25(
-        [{word: it[word] for word in wanted if word in it} for it in counts], [it.total() for it in counts]
-    )
+    sections = [it for it in _sections(text, found, min(_SECTION_CHARS, room // 3)) if it.end > start]
+    scores = _scores(query, text, sections)
     least = _WORTH_SHOWING * max(scores, default=0)
     chosen = []
     for index in sorted(range(len(sections)), key=lambda index: -scores[index]):
@@ -118,6 +111,16 @@ def _about(query: str, text: str, found: Sequence[Block], start: int, room: int)
     return "\n\n[…]\n\n".join(_shown(text, found, run) for run in runs)
 
 
+def _scores(query: str, text: str, sections: Sequence[_Section]) -> list[float]:
+    wanted, matches, lengths = set(keywords(query)), [], []
+    for heading, start, end in sections:
+        title = tokens(plain(heading.text[:_SECTION_CHARS])) if heading else []
+        words = tokens(plain(text[start:end])) + 2 * title
+        matches.append(Counter(word for word in words if word in wanted))
+        lengths.append(len(words))
+    return bm25(matches, lengths)
+
+
 def _sections(text: str, found: Sequence[Block], size: int) -> Iterator[_Section]:
     """They start at headings. A long one is divided between blocks, and a long block between lines."""
     heading, begin = None, 0
@@ -129,9 +132,7 @@ def _sections(text: str, found: Sequence[Block], size: int) -> Iterator[_Section
         heading = block if block.kind == "heading" else heading
         while block.end - max(begin, block.start) > 2 * size:
             at = max(begin, block.start)
-            end = text.rfind("\n", at + size // 2, at + size) + 1 or at + len(
-                cut_at_word(text[at : at + size + 1], size)
-            )
+            end = _break(text, at, size)
             yield _Section(heading, begin, end)
             begin = end
     yield _Section(heading, begin, len(text))

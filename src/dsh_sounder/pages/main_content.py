@@ -162,7 +162,8 @@ class _Finder:
         if not node.attributes or node.tag in _NEVER_FURNITURE:
             return False
         if "hidden" in node.attributes or _HIDDEN_STYLE.search(node.get("style")):
-            return node.get("role") != "tabpanel" and "math" not in node.get("class")
+            is_folded = node.get("role") == "tabpanel" or node.get("hidden") == "until-found"
+            return not (is_folded or "math" in node.get("class"))
         if not (is_article or node.has_blocks or node.tag in BLOCKS):
             return "editsection" in node.get("class")
         if (
@@ -221,9 +222,13 @@ class _Finder:
     def _narrowed(self, node: Node) -> Node:
         """Down to the element that holds nearly all the prose, and every piece of code."""
         weights, whole = self._weights, self._weights[node]
-        least = whole.prose * (0.8 if self._about.is_article else 0.92)
+        share, most = (0.2, 5 * _LITTLE_PROSE) if self._about.is_article else (0.08, _LITTLE_PROSE)
+        least = whole.prose - min(share * whole.prose, most)
         while inner := max(node.elements(), key=lambda child: weights[child].prose, default=None):
-            if not _is_container(inner) or weights[inner].prose < least or weights[inner].code < whole.code:
+            # What stands beside a table explains it.
+            if not _is_container(inner) or (inner.tag == "table" and not self._about.is_article):
+                break
+            if weights[inner].prose < least or weights[inner].code < whole.code:
                 break
             node = inner
         return node

@@ -18,7 +18,7 @@ _PASSAGE_BYTES = 240
 _SENTENCE_BYTES = 2 * _PASSAGE_BYTES
 _BLOCK_BYTES = 5 * _PASSAGE_BYTES
 # However large the budget, selection among 20 pages must stay quick.
-_SHORTLIST_CHARS = 30_000
+_SHORTLIST_CHARS = 40_000
 _FEW_WORDS = 5  # sharing fewer with a snippet may be chance
 # Chinese pages often use ASCII marks, with no space after them.
 _SENTENCE = re.compile(r""".+?(?:[。！？；][”’」）]? ?|[.!?]["”’)]? |[!?;](?=[^ -~])|$)""")
