@@ -52,7 +52,7 @@ async def report() -> bool:
         "8 ordinary": [ordinary] * 8,
         "4 ordinary and 1 silent": [*[ordinary] * 4, hostile["silent"]],
         "20 of 300,000 characters": [long] * 20,
-        f"{len(hostile)} hostile kinds, then 5 ordinary": [*hostile.values(), *[ordinary] * 5],
+        f"{len(hostile)} hostile kinds, then 4 ordinary": [*hostile.values(), *[ordinary] * 4],
         "20 silent": [hostile["silent"]] * 20,
         "20 gzip bombs": [hostile["gzip bomb"]] * 20,
         "20 hard to extract": [hostile["hard to extract"]] * 20,

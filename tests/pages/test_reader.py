@@ -10,7 +10,7 @@ from aiohttp import web
 from click.testing import CliRunner
 
 from dsh_sounder import QueryError, Settings
-from dsh_sounder.cli.read import read as read_command
+from dsh_sounder.cli import commands
 from dsh_sounder.models import Hit, Query
 from dsh_sounder.pages.document import PageError
 from dsh_sounder.pages.opaque_links import needs_resolving
@@ -210,7 +210,7 @@ async def test_opaque_links_are_resolved_by_asking_only_the_engine(sites):
 def test_the_command_prints_markdown_or_json(sites):
     def run(*flags):
         arguments = [f"{sites.url}/page", "--private-hosts", "127.0.0.1", *flags]
-        return CliRunner().invoke(read_command, arguments, catch_exceptions=False).stdout
+        return CliRunner().invoke(commands, ["read", *arguments], catch_exceptions=False).stdout
 
     assert run().startswith("# Example\n")
     assert json.loads(run("--json", "--start", "4"))["content"] == TEXT[4:]

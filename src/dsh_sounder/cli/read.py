@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from dsh_sounder.cli.options import Command, load, source_options, spoken
+from dsh_sounder.cli.options import Command, load_for_reading, source_options, spoken
 from dsh_sounder.messages import say
 from dsh_sounder.pages.document import Document
 from dsh_sounder.pages.reader import DEFAULT_CHARS, Reader
@@ -43,7 +43,7 @@ def read(
     **given: str | None,
 ) -> None:
     flags = {Settings.options[name].key: value for name, value in given.items() if value is not None}
-    reader = Reader(load(config, profile, flags)[0])
+    reader = Reader(load_for_reading(config, profile, flags))
 
     async def run() -> Document:
         try:
