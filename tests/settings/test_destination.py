@@ -157,6 +157,13 @@ def test_naming_a_listed_backend_keeps_its_cap(home, monkeypatch, source):
     assert not tavily.requests
 
 
+def test_a_profile_that_cannot_be_read_may_hold_the_cap(home):
+    patch = with_sounder(home, "web")
+    write(patch, "- id: web-search-sounder\n  config: {backend: tavily, monthlyLimit: !!js limit()}\n")
+    assert "only DSH can work out" in run("search", "list", "--backend", "tavily", status=2)
+    assert hosts({"backend": "brave"}) == ["api.search.brave.com"]
+
+
 SAVED = {
     "backend": "searxng",
     "base_url": OWN,

@@ -41,11 +41,11 @@ _DESTINATION = BACKEND_KEYS | {"backends", "strategy", "store"}
 
 def other_intent(profile: Profile, overlays: Sequence[Row] = ()) -> Message | None:
     """A sign in the profile that the user meant a backend of their own. `overlays` are `--patch` rows."""
-    return _other_intent(profile, json.dumps(overlays), tuple(map(_version, _files(profile))))
+    return _other_intent(profile, json.dumps(overlays), tuple(map(_content, _files(profile))))
 
 
 @lru_cache(maxsize=8)
-def _other_intent(profile: Profile, overlays: str, _versions: object) -> Message | None:
+def _other_intent(profile: Profile, overlays: str, _contents: object) -> Message | None:
     try:
         layers = [*profile.layers(), Layer("--patch", json.loads(overlays))]
         packages = read_manifest(profile.manifest_path).get("dependencies")
@@ -67,18 +67,23 @@ def _files(profile: Profile) -> tuple[Path, ...]:
     return profile.manifest_path, profile.patch_path, profile.home / PATCH_FILE
 
 
-def _version(path: Path) -> bytes:
-    """The content itself: these files are small, and two saves can fall within one tick of a disk's clock."""
+def _content(path: Path) -> bytes:
+    """Better than a time stamp: these files are small, and two saves can fall within one tick."""
     try:
         return path.read_bytes()
     except OSError:
         return b""
 
 
+def _mentions(profile: Profile, word: str) -> bool:
+    """Without parsing, which is slow and may fail."""
+    return any(word.encode() in _content(path).lower() for path in _files(profile))
+
+
 def _given_backends() -> Iterator[tuple[Profile, Row | Message]]:
     """Each profile that does not leave its backend to `auto`, with its settings or why they are unclear."""
     for profile in all_profiles():
-        if not any(PROVIDER.encode() in _version(path) for path in _files(profile)):
+        if not _mentions(profile, PROVIDER):
             continue
         try:
             config = profile.config() if ROW in profile.entries() else {"backend": "auto"}
@@ -106,20 +111,20 @@ def installed_settings(flags: Mapping[str, Any]) -> dict[str, Any] | None:
 
     Flags that name a backend take only profiles that list it, so that its cap and keys hold.
     """
-    if service_of(flags) == "auto" and ADDRESS_VARIABLE not in os.environ:
-        wanted: dict[str, Any] = {}
-    else:
-        wanted = {"backend": service_of({"engines": None, **flags})}
-    address = flags.get(
-        "endpoint", os.environ.get(ADDRESS_VARIABLE) if wanted == {"backend": "searxng"} else None
-    )
+    named = service_of(flags)
+    if named == "auto" and ADDRESS_VARIABLE in os.environ:
+        named = "searxng"
+    wanted = {} if named == "auto" else {"backend": named}
+    address = flags.get("endpoint", os.environ.get(ADDRESS_VARIABLE) if named == "searxng" else None)
     configs = {}
     for profile, config in _given_backends():
-        if isinstance(config, Message):
-            if not wanted:
-                raise SettingsError("backend", say("settings.not_assumed", reason=config))
-        elif not wanted or _lists(config, wanted, address, given="endpoint" in flags):
-            configs[profile.name] = _tidy(overlaid(config, {**flags, **wanted}))
+        if not isinstance(config, Message):
+            if not wanted or _lists(config, wanted, address, given="endpoint" in flags):
+                configs[profile.name] = _tidy(overlaid(config, {**flags, **wanted}))
+        elif not wanted:
+            raise SettingsError("backend", say("settings.not_assumed", reason=config))
+        elif address is None and named != "keyless" and _mentions(profile, named):
+            raise SettingsError("", config)  # its cap or its address may be in there
     if not configs:
         return None
     first, *others = configs.values()
