@@ -3,7 +3,7 @@ import sys
 import hypothesis
 import pytest
 
-from testbed import isolation, programs, searx
+from testbed import data, isolation, programs, searx
 from testbed.fake_searxng import FakeSearxng
 from testbed.model import ScriptedModel
 
@@ -16,6 +16,21 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("seeded")
 sys.addaudithook(isolation.refuse_outside_sockets)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_logreport(report):
+    """Skips for want of outside data get one place and one reason, so the summary folds them into a line."""
+    if report.skipped and isinstance(report.longrepr, tuple) and data.VARIABLE in report.longrepr[2]:
+        report.longrepr = (
+            data.__file__,
+            1,
+            f"need outside data: set ${data.VARIABLE}, as CONTRIBUTING.md says",
+        )
+        report.keywords = {}
+
+
+pytest_collectreport = pytest_runtest_logreport
 
 
 def isolate(monkeypatch, tripwire, folder):

@@ -74,7 +74,7 @@ def test_keyless_fails_only_when_every_source_does(doctor, tmp_path):
         assert (report.exit_code, report.said("warn")) == (0, "")
         assert "free public services" in report.said("note", "settings")
         services.unreachable = {host for source in services.sources.values() for host in source.hosts}
-        assert doctor(**services.settings).said("fail").count("through the proxy") == 3
+        assert doctor(**services.settings).said("fail").count("through the proxy") == 5
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,6 @@ _CHATTER = re.compile(
 )
 # Talk about the task, unless it is a short item of a list: these can be a topic too.
 _SHOP_TALK = re.compile(r"\b(?:search|rewrit(?:es?|ten)) quer(?:y|ies)\b|^error\s?:", re.IGNORECASE)
-_SENTENCE_BREAK = re.compile(r"[a-z]{3}[.!?] [A-Z]|[。！？].")
 _STATEMENT = re.compile(r"\b(?:is|are|was|were|has|have|will|can|should|you|your|it|they)\b", re.IGNORECASE)
 _ASKS = re.compile(r"(?:how|what|why|when|where|which|who|is|are|can|does|do|should)\b", re.IGNORECASE)
 
@@ -39,7 +38,7 @@ def is_prose(text: str, asked: str, *, listed: bool) -> bool:
     if words > _MAX_WORDS or text.endswith((":", "：")) or not re.search(r"[^\W\d_]", text):
         return True
     own = asked.casefold()
-    marks = [*_CHATTER.finditer(text), *_SENTENCE_BREAK.finditer(text)]
+    marks = [*_CHATTER.finditer(text)]
     if not (listed and 2 < words <= 6):
         marks += _SHOP_TALK.finditer(text)
     if any(mark[0].casefold() not in own for mark in marks):
@@ -48,17 +47,7 @@ def is_prose(text: str, asked: str, *, listed: bool) -> bool:
         return not listed or words > 5
     if listed or _ASKS.match(text):
         return False
-    # A pasted error message is a statement too, but a statement made of a question is its answer.
-    excused = [] if _ASKS.match(own) else own.split()
-    verbs = [verb for verb in _STATEMENT.findall(text) if verb.casefold() not in excused]
-    return text.endswith((".", ",", "，")) or (words > 5 and bool(verbs))
-
-
-def introduces_queries(prose: str) -> bool:
-    """A list under any other prose is the steps of an answer."""
-    return length_in_words(prose) <= 4 or bool(
-        re.search("(?i)quer|search|rewrit|查询|搜索|改写|关键词", prose)
-    )
+    return text.endswith((".", ",", "，")) or (words > 5 and bool(_STATEMENT.search(text)))
 
 
 def length_in_words(text: str) -> float:

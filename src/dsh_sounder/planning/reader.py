@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import date
 
 from dsh_sounder.planning.prompt import as_shown
-from dsh_sounder.planning.prose import introduces_queries, is_prose, length_in_words
+from dsh_sounder.planning.prose import is_prose, length_in_words
 from dsh_sounder.planning.scanner import Piece, Scanner
 from dsh_sounder.text.cleaning import one_line
 from dsh_sounder.text.tokens import keywords
@@ -27,7 +27,6 @@ _FENCE = re.compile(r"(?:```|~~~)(?:(?:json|te?xt|plain|markdown|yaml)\w*|(?P<co
 _MARKUP_LINE = re.compile(r"```|~~~|#+ |\||</?\w+>$")
 _WRAPPED = re.compile(r'"([^"]*)",?|\'([^\']*)\',?|“([^“”]*)”|`([^`]*)`|\*\*([^*]*)\*\*')
 _QUERY_KEY = re.compile(r"quer|rewrit|search|keyword|^q?\d*$|^text$|查询|改写", re.IGNORECASE)
-_REMARK_KEY = re.compile(r"reason|expla|thought|note|error|original|input|url|lang", re.IGNORECASE)
 _SITE = re.compile(r"(?<!\S)(?:OR )?-?site:\S+", re.IGNORECASE)
 # Not the digits inside CVE-2021-44228, 1920x1080 or 2024.1.
 _YEAR = re.compile(
@@ -83,7 +82,7 @@ class RewriteReader:
         sibling, on_topic = self._sibling_for(text, label)
         listed = piece.keys is not None or text != line
         if is_prose(text, self._queries[sibling], listed=listed):
-            self._answering = label is not None or not introduces_queries(text)
+            self._answering = True
             return None
         if not on_topic and label is None and piece.keys is None:
             long_line = not listed and length_in_words(text) > _LONGEST_STRAY_LINE
@@ -109,7 +108,7 @@ class RewriteReader:
     def _holds_a_query(self, piece: Piece) -> bool:
         if not piece.keys or len(piece.keys) == 1 or self._named_by(key := piece.keys[-1]) is not None:
             return True
-        return not _REMARK_KEY.search(key) and (not piece.is_field or bool(_QUERY_KEY.search(key)))
+        return not piece.is_field or bool(_QUERY_KEY.search(key))
 
     def _sibling_for(self, text: str, label: int | None) -> tuple[int, bool]:
         """Whose rewrite this is, and whether the two have a keyword in common."""
