@@ -160,3 +160,11 @@ def test_a_login_that_is_an_ordinary_word_leaves_the_fixes_readable(doctor, sear
     searxng.json = False
     report = doctor(endpoint=f"http://search:hunter22@127.0.0.1:{searxng.port}")
     assert "`search.formats`" in report.said("warn", "json")
+
+
+def test_a_proxy_in_front_of_a_private_address_is_a_warning(doctor, monkeypatch):
+    with Server(faults.status(502)) as proxy:
+        for name in ("HTTP_PROXY", "http_proxy"):
+            monkeypatch.setenv(name, proxy.url)
+        report = doctor(endpoint="http://searx.lan:8888")
+    assert "NO_PROXY" in report.said("warn", "route")

@@ -8,7 +8,7 @@ from dsh_sounder.doctor.searxng import check_instance
 from dsh_sounder.errors import BackendError, BadKey, NotCalled, OutOfCredit, Unreachable
 from dsh_sounder.messages import Message, say
 from dsh_sounder.models import Query
-from dsh_sounder.net.routes import is_loopback, proxy_for, shown
+from dsh_sounder.net.routes import bypass_advice, is_loopback, is_private, proxy_for, shown
 from dsh_sounder.retrieval.race import Answer, Candidate
 from dsh_sounder.settings.credentials import Credentials
 from dsh_sounder.settings.resolve import BackendConfig
@@ -89,7 +89,10 @@ def _check_route(config: BackendConfig) -> Finding:
         )
     if config.settings.proxy:
         return Finding("route", "ok", say("doctor.proxy_by_setting", proxy=shown(proxy)))
-    return Finding("route", "ok", say("doctor.proxy_by_system", proxy=shown(proxy)))
+    route = say("doctor.proxy_by_system", proxy=shown(proxy))
+    if is_private(config.endpoint.host):  # which a proxy can seldom reach
+        return Finding("route", "warn", route, bypass_advice())
+    return Finding("route", "ok", route)
 
 
 def _judge(config: BackendConfig, answer: Answer, seconds: float) -> Iterator[Finding]:

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
@@ -48,6 +49,7 @@ from dsh_sounder.text.cleaning import one_line, redact
 
 KEYLESS_CONNECT_SECONDS = 3.0  # so that having no network is said quickly
 RETRIES_PER_KEY = 3
+IDLE_SECONDS = 30  # after which many servers have closed a kept connection
 PROBE_GRACE_SECONDS = 0.3  # lets a one-shot run see that a backend has recovered
 
 T = TypeVar("T")
@@ -101,6 +103,7 @@ class BackendClient:
         self._timeout = timeout
         self._endpoint = config.endpoint.copy_with(userinfo=b"")
         self._http = Http(settings, KEYLESS_CONNECT_SECONDS if config.keyless else CONNECT_SECONDS, transport)
+        self._used_at = float("-inf")
         self._background = Tasks()
         self._probe: asyncio.Task[Reply] | None = None
 
@@ -117,6 +120,13 @@ class BackendClient:
             return await self._run(partial(self.config.backend.search, query), ticket, record_health=True)
         except Busy as error:
             raise self._with_context(error, ticket.credentials) from None
+
+    async def warm(self) -> None:
+        """Opens a TLS connection for a search that is about to come, unless one was used just now."""
+        if self._endpoint.scheme == "https" and _now() - self._used_at > IDLE_SECONDS:
+            self._used_at = _now()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._http.warm(self._endpoint), self._timeout)
 
     def probe_if_due(self, query: Query, credentials: Credentials) -> None:
         if not self.breaker.in_term and (not self._probe or self._probe.done()):
@@ -204,7 +214,7 @@ class BackendClient:
         except Exception as error:  # a reader that meets a reply it cannot bear must not end the failover
             raise Unavailable(say("retrieval.unreadable"), bug(error)) from None
         finally:
-            health = self.breaker.edit()
+            health, self._used_at = self.breaker.edit(), _now()
             health.memory, health.reached = connection.memory, self._http.reached
             if attempt.sent:
                 self.window.ended()

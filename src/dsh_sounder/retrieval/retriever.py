@@ -75,6 +75,12 @@ class Retriever:
         lineup.identity = cache_key(self._identity, [(it.keys, it.headers) for _, it in lineup])
         return lineup
 
+    def warm(self) -> None:
+        """Starts connecting to the first backend. Which keyless service is first depends on the query."""
+        first = next((it for it in self.clients if not it.breaker.in_term), None)
+        if first and not (first.config.keyless or first.quota.exhausted):
+            self._tasks.start(first.warm())
+
     async def retrieve_within(self, query: Query, lineup: Lineup, budget: Budget) -> Findings:
         try:
             async with asyncio.timeout_at(budget.search_ends):

@@ -45,6 +45,22 @@ function withHint(ctx, prompt, agent) {
 }
 
 /**
+ * Calls back, once for each reply, when the model starts to write a web_search that will come to us.
+ * @param {any} ctx
+ * @param {Set<string>} ids our provider's
+ * @param {() => void} callback
+ */
+export function onSearchStreaming(ctx, ids, callback) {
+  /** @type {unknown} */
+  let latest
+  ctx.on('agent/assistant-stream', (/** @type {any} */ { frame }) => {
+    if (frame.chunk?.name !== 'web_search' || frame.attemptId === latest) return
+    latest = frame.attemptId
+    if (ids.has(selected(ctx, 'search'))) callback()
+  })
+}
+
+/**
  * Whether the agent has web_fetch, and nothing could refuse it. DSH has no dry run of a tool call.
  * @param {any} ctx
  * @param {unknown} agent

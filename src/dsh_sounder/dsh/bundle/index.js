@@ -1,7 +1,7 @@
 // The bridge: registers our providers and forwards their calls to the Python worker. It decides nothing.
 
 import { AsyncLocalStorage } from 'node:async_hooks'
-import { PROVIDER_ID, addHint } from './agent.js'
+import { PROVIDER_ID, addHint, onSearchStreaming } from './agent.js'
 import { serveForm } from './form.js'
 import { KEYS } from './schema.js'
 import { lend } from './services.js'
@@ -73,6 +73,7 @@ export function apply(ctx, config) {
       return toolArguments.run(exec.name === 'web_search' ? exec.arguments : undefined, next)
     }),
   )
+  attempt(() => onSearchStreaming(ctx, ids, () => call('warm', {}).catch(() => {})))
   attempt(() => addHint(ctx, ids, () => currentValues(ctx, config)))
   /** @type {typeof call} */
   const answerForm = (method, params, signal) =>

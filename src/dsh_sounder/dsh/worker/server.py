@@ -11,9 +11,9 @@ from typing import BinaryIO
 
 from dsh_sounder.concurrency import Tasks
 from dsh_sounder.dsh.profile.host import row_settings
-from dsh_sounder.dsh.worker import tools
 from dsh_sounder.dsh.worker.host import BridgeHost
 from dsh_sounder.dsh.worker.rpc import Json, Peer
+from dsh_sounder.dsh.worker.tools import TOOLS
 from dsh_sounder.errors import SounderError
 from dsh_sounder.messages import say
 from dsh_sounder.sounder import Sounder
@@ -55,8 +55,7 @@ class Worker:
         host = BridgeHost(self._peer, request, params.get("facts") or {})
         if method == "ping":
             return True
-        if method in ("search", "fetch"):
-            tool = tools.search if method == "search" else tools.fetch
+        if tool := TOOLS.get(method):
             return await tool(self._sounder(params.get("config"), host), params, host)
         from dsh_sounder.dsh.form import METHODS
 

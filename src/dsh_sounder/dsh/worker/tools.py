@@ -1,5 +1,7 @@
 """DSH's `web_search` and `web_fetch`, in the shapes that its providers give."""
 
+from collections.abc import Awaitable, Callable
+
 from dsh_sounder.dsh.worker.host import BridgeHost
 from dsh_sounder.dsh.worker.rpc import Json
 from dsh_sounder.markdown import for_markdown
@@ -23,3 +25,15 @@ async def fetch(sounder: Sounder, params: Json, _: BridgeHost) -> Json:
     document = await sounder.read(params["url"])
     body = {"kind": "text", "content": document.to_markdown()}
     return {"url": document.url, "statusCode": 200, "body": body, "truncated": document.truncated}
+
+
+async def warm(sounder: Sounder, _params: Json, _host: BridgeHost) -> None:
+    """The model has begun to write a search, which leaves time for DNS and TLS. No query is sent."""
+    sounder.retriever.warm()
+
+
+TOOLS: dict[str, Callable[[Sounder, Json, BridgeHost], Awaitable[object]]] = {
+    "search": search,
+    "fetch": fetch,
+    "warm": warm,
+}
