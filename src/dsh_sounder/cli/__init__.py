@@ -21,6 +21,7 @@ _MODULES = {
     "doctor": "doctor",
     "usage": "usage",
     "mcp": "mcp",
+    "serve": "serve",
 }
 
 

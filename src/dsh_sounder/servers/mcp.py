@@ -8,7 +8,7 @@ from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
-from dsh_sounder.errors import QueryError, SounderError
+from dsh_sounder.errors import QueryError, SounderError, bug
 from dsh_sounder.markdown import error_text, for_markdown, inert
 from dsh_sounder.messages import joined, say
 from dsh_sounder.models import SearchResult, Source
@@ -74,6 +74,16 @@ FETCH = types.Tool(
 )
 
 
+class Meter:
+    """Sees each tool call. Over stdio there is nobody to count."""
+
+    async def charge(self, calls: int) -> None:
+        """Before the work. A SounderError refuses it."""
+
+    def ended(self, tool: str, error: SounderError | None) -> None:
+        pass
+
+
 async def serve(sounder: Sounder) -> None:
     """Serve on stdin and stdout until the client closes them."""
     async with sounder, stdio_server() as (incoming, outgoing):
@@ -81,8 +91,8 @@ async def serve(sounder: Sounder) -> None:
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 
-def build_server(sounder: Sounder) -> Server[Any]:
-    tools = {SEARCH.name: _search, FETCH.name: _fetch}
+def build_server(sounder: Sounder, meter: Meter | None = None) -> Server[Any]:
+    tools, meter = {SEARCH.name: _search, FETCH.name: _fetch}, meter or Meter()
 
     async def list_tools(_context: ServerRequestContext[Any], _params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[SEARCH, FETCH])
@@ -95,14 +105,18 @@ def build_server(sounder: Sounder) -> Server[Any]:
                 types.INVALID_PARAMS, "Unknown tool. This server has only `web_search` and `web_fetch`."
             )
         try:
-            return await tools[params.name](sounder, params.arguments or {})
-        except SounderError as error:
-            return types.CallToolResult(content=[types.TextContent(text=error_text(error))], is_error=True)
+            result = await tools[params.name](sounder, params.arguments or {}, meter)
+        except Exception as error:
+            failure = error if isinstance(error, SounderError) else SounderError(bug(error))
+            meter.ended(params.name, failure)
+            return types.CallToolResult(content=[types.TextContent(text=error_text(failure))], is_error=True)
+        meter.ended(params.name, None)
+        return result
 
     return Server("dsh-sounder", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool)
 
 
-async def _search(sounder: Sounder, arguments: Mapping[str, Any]) -> types.CallToolResult:
+async def _search(sounder: Sounder, arguments: Mapping[str, Any], meter: Meter) -> types.CallToolResult:
     given = arguments.get("queries")
     if not isinstance(given, list) or not all(isinstance(query, str) for query in given):
         raise QueryError(say("mcp.queries_not_a_list"))
@@ -110,16 +124,18 @@ async def _search(sounder: Sounder, arguments: Mapping[str, Any]) -> types.CallT
         raise QueryError(say("mcp.queries_count", most=MAX_QUERIES, count=len(queries)))
     options = checked({name: value for name, value in arguments.items() if name != "queries"})
     slots = options.get("max_results") or max(SLOTS, sounder.settings.max_results)
+    await meter.charge(len(queries))
     results = await sounder.search_many(queries, slots=slots, **options)
     text = _as_text(_interleaved(queries, [for_markdown(result) for result in results]))
     exact = _interleaved(queries, results).to_dict()
     return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=exact)
 
 
-async def _fetch(sounder: Sounder, arguments: Mapping[str, Any]) -> types.CallToolResult:
+async def _fetch(sounder: Sounder, arguments: Mapping[str, Any], meter: Meter) -> types.CallToolResult:
     known = FETCH.input_schema["properties"]
     if "url" not in arguments or arguments.keys() - known.keys():
         raise QueryError(say("mcp.fetch_arguments", known=joined(known)))
+    await meter.charge(1)
     document = await sounder.read(
         **{name: value for name, value in arguments.items() if value is not None or name == "url"}
     )
