@@ -106,4 +106,5 @@ def _env_text(path: Path) -> str:
     except OSError as error:
         problem = say("settings.file_unreadable", path=str(path), cause=str(error.strerror))
         raise SettingsError("", problem) from None
-    return re.sub(rb"\0|\xff\xfe|\xfe\xff", b"", content).decode("utf-8-sig", "replace")
+    text = re.sub(rb"\0|\xff\xfe|\xfe\xff", b"", content).decode("utf-8-sig", "replace")
+    return "\n".join(text.splitlines())

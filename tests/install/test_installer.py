@@ -269,6 +269,13 @@ def test_a_pin_that_the_page_wrote_does_not_outlive_the_plugin(dsh, cli, patch):
     assert composed(dsh)["web"] == OFFICIAL
 
 
+def test_dsh_sees_the_fetch_provider_come_and_go(dsh, cli):
+    install(cli, "--fetch")
+    assert composed(dsh)["web"] == {"searchProvider": "sounder", "fetchProvider": "sounder"}
+    cli("uninstall")
+    assert composed(dsh)["web"] == OFFICIAL
+
+
 def test_another_bundles_fetch_provider_survives(dsh, cli, home):
     theirs = {"searchProvider": "theirs", "fetchProvider": "their-fetcher"}
     add_bundle(home, "other", [{"id": "web", "config": theirs}])

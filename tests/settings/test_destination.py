@@ -80,7 +80,7 @@ def test_an_address_of_the_moment_is_not_the_installed_services(home, monkeypatc
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_dshs_env_file_is_used_and_the_projects_is_refused(home, tmp_path, encoding):
-    line = f"SEARXNG_BASE_URL={OWN}\r\n".encode(encoding)
+    line = f"# mine\rSEARXNG_BASE_URL={OWN}\r\n".encode(encoding)
     write(tmp_path / ".env", b"OTHER=1\n" + line if encoding == "utf-16" else line)
     assert "not trusted" in run("search", "q", status=2)
     write(home / ".env", line)
