@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from dsh_sounder.backends.searxng.syntax import wakes_a_plugin
@@ -14,6 +15,7 @@ _TIMED_ENGINE = re.compile(r"total_\d+_([^;,]{1,200});")
 _MOST_ENGINES = 300  # more than any instance has; their names are stored
 _MOST_NOTES = 12
 _MOST_AUTHORS = 3
+_FACTS = frozenset({"authors", "doi", "pdf_url", "version"})
 
 
 @dataclass(slots=True)
@@ -89,16 +91,20 @@ def _items(holder: dict[str, Any], key: str, kind: type) -> list[Any]:
 
 def _result(item: dict[str, Any]) -> Hit:
     engines = _items(item, "engines", str) or filter(None, [as_text(item.get("engine"))])
+    published = item.get("publishedDate")
     return Hit(
         as_text(item.get("url")),
         as_text(item.get("title")),
         as_text(item.get("content")),
-        iso_date(item.get("publishedDate"))
-        or iso_date(item.get("pubdate")),  # old versions write it in words
-        tuple(map(label, engines)),
-        tuple(position for position in _items(item, "positions", int) if 0 < position < 10**6),
-        facts=_facts(item),
+        # Old versions write it in words, and the date itself in `pubdate`.
+        (iso_date(published) or iso_date(item.get("pubdate"))) if published else None,
+        tuple([_engine(name[:200]) for name in engines]),
+        tuple([position for position in _items(item, "positions", int) if 0 < position < 10**6]),
+        facts=_facts(item) if item.keys() & _FACTS else "",
     )
+
+
+_engine = lru_cache(_MOST_ENGINES)(label)  # every result repeats the same few names
 
 
 def _facts(item: dict[str, Any]) -> str:
