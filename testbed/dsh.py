@@ -16,6 +16,7 @@ import psutil
 from deepseek_harness import DeepSeekHarness
 from deepseek_harness_runtime import bundled_runtime_path
 
+from dsh_sounder.dsh.install import bundle_files
 from testbed.model import ScriptedModel, Step, Task, ToolResult
 from testbed.processes import Family
 from testbed.server import wait_for
@@ -83,6 +84,21 @@ class Dsh:
         done = self.sounder("install", "--profile", profile, *flags)
         if done.returncode:
             raise RuntimeError(done.stdout + done.stderr)
+
+    def place(self, profile: str, files: Mapping[str, bytes]) -> Path:
+        """Leave the bundle in a profile as the plugin manager would, with nothing of Python set up."""
+        self.command("--profile", profile, "--dump-config")
+        folder = self.home / "profiles" / profile / "node_modules/dsh-sounder"
+        bundle_files.place(dict(files), folder)
+        self.enable(profile, "*")
+        return folder
+
+    def enable(self, profile: str, specifier: str) -> None:
+        path = self.home / "profiles" / profile / "package.json"
+        manifest = json.loads(path.read_bytes())
+        manifest["dependencies"]["dsh-sounder"] = specifier
+        manifest["dsh"]["profile"]["bundles"].append("dsh-sounder")
+        path.write_text(json.dumps(manifest))
 
     def _complete(self, *command: str | Path) -> subprocess.CompletedProcess[str]:
         return subprocess.run(

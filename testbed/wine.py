@@ -49,6 +49,8 @@ _ENTER = """
 ip link set lo up
 mount --rbind /dev "$0/dev"
 mount -t proc proc "$0/proc"
+mkdir -p "$0/sys/devices/system/cpu"
+mount --bind -o ro /sys/devices/system/cpu "$0/sys/devices/system/cpu"
 mount --bind . "$0/repo"
 exec chroot "$0" env -i -C /repo "$@"
 """

@@ -15,7 +15,9 @@ concurrency:
 jobs:
   linux:
     runs-on: ubuntu-latest
-    container: python:3.11-bookworm # Debian 12 packages searx
+    container:
+      image: python:3.11-bookworm # Debian 12 packages searx
+      options: --privileged # for Wine's chroot and namespaces
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v5
@@ -24,6 +26,10 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 20
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
+          micromamba-binary-path: /usr/local/bin/micromamba
       # The checkout belongs to the runner's user, and the container runs as root.
       - run: git config --system --add safe.directory '*'
       - run: bash .ci/run
@@ -46,7 +52,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
+          python-version: "3.14"
       - uses: actions/setup-node@v5
         with:
           node-version: 22

@@ -44,19 +44,7 @@ def with_pip(placed, dsh, index):
 @pytest.fixture
 def placed(dsh, index):
     """The plugin as pnpm leaves it in `headless`."""
-    dsh.command("--profile", "headless", "--dump-config")
-    folder = dsh.home / "profiles/headless/node_modules/dsh-sounder"
-    bundle_files.place(bundle_files.current(), folder)
-    enable(dsh, "*")
-    return folder
-
-
-def enable(dsh, specifier):
-    path = dsh.home / "profiles/headless/package.json"
-    manifest = json.loads(path.read_bytes())
-    manifest["dependencies"]["dsh-sounder"] = specifier
-    manifest["dsh"]["profile"]["bundles"].append("dsh-sounder")
-    path.write_text(json.dumps(manifest))
+    return dsh.place("headless", bundle_files.current())
 
 
 def plugin(dsh, *arguments):
@@ -101,7 +89,7 @@ def test_each_kind_of_source_ends_in_a_search(dsh, index, only_on_path, settings
     only_on_path("python3", "uv", *PNPM)
     if source == "link entry":
         dsh.command("--profile", "headless", "--dump-config")
-        enable(dsh, f"link:{checkout}")
+        dsh.enable("headless", f"link:{checkout}")
         plugin(dsh, "install")
     elif source == "tool":
         dsh.env["DSH_PERMISSION_MODE"] = "danger-full-access"  # headless has nobody to approve it
