@@ -68,6 +68,19 @@ def open_form(page: Page) -> Locator:
     return form
 
 
+def add_plugin(page: Page, source: str) -> None:
+    page.get_by_role("navigation").get_by_role("button", name="Plugins").click()
+    page.get_by_role("button", name="Add plugin").first.click()
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_role("textbox").fill(source)
+    dialog.get_by_role("button", name="Install", exact=True).click()
+    try:
+        dialog.get_by_role("button", name=re.compile("^Enable")).click()
+    finally:
+        print(dialog.aria_snapshot() if dialog.count() else "")
+    dialog.wait_for(state="hidden")
+
+
 def new_session(page: Page) -> None:
     page.get_by_role("button", name=re.compile("^(New session|新建?会话)$")).last.click()
     page.locator("[contenteditable=true]").last.wait_for()

@@ -7,6 +7,8 @@ import pytest
 from playwright.sync_api import expect
 from ruamel.yaml import YAML
 
+from dsh_sounder.backends import backend_named
+from dsh_sounder.dsh.profile.writing import stored_credentials
 from testbed import browser
 from testbed.dsh import ROW, Dsh
 from testbed.fake_searxng import FakeSearxng
@@ -27,15 +29,25 @@ class Ui:
         self.dsh, self.page = dsh, page
         self.patch = dsh.home / "profiles/web/cordis.patch.yml"
         self.form = page.locator(".sounder")
-        self.edits = 0
+        self.route = str(httpx2.URL(page.url).join("/api/dsh-sounder"))
 
     def open(self, config, more_rows=""):
-        """Start from this hand-written config, once DSH has noticed it."""
-        self.edits += 1
-        self.patch.write_text(f"- id: {ROW}\n  config: {{maxQueries: {self.edits}, {config}}}\n{more_rows}")
+        """Start from this hand-written config."""
+        self.open_file(f"- id: {ROW}\n  config: {{{config}}}\n{more_rows}")
+
+    def open_file(self, text):
+        if (discard := self.form.get_by_role("button", name="Discard")).is_visible():
+            discard.click()
         browser.new_session(self.page)
+        self.patch.write_bytes(text.encode())
         browser.open_form(self.page)
-        expect(self.field("Searches per query")).to_have_value(str(self.edits))
+
+    def wait_for_dsh(self):
+        wait_for(lambda: self.ask("review").get("inEffect"), 30)
+
+    def ask(self, method, **params):
+        answer = self.page.request.post(self.route, data={"method": method, "params": params})
+        return answer.json().get("value", {}) if answer.ok else {}
 
     def field(self, label):
         return self.form.get_by_label(label, exact=True)
@@ -48,17 +60,18 @@ class Ui:
 
     def save(self):
         self.press("Save")
-        expect(self.form.get_by_text("Saved.")).to_be_visible()
+        expect(self.form.get_by_text("Saved. The next search")).to_be_visible()
 
     def saved(self, row=ROW):
         (config,) = (found["config"] for found in YAML(typ="safe").load(self.patch) if found["id"] == row)
-        return {key: value for key, value in config.items() if key != "maxQueries"}
+        return config
 
     def credentials(self):
-        return YAML(typ="safe").load(self.dsh.home / ".credentials.yaml").get("refs", {})
+        return stored_credentials(self.dsh.home)
 
     def search(self, query):
         """One chat turn. Gives what the model was shown."""
+        self.wait_for_dsh()
         task = self.dsh.model.task(search(query))
         browser.chat(self.page, task.prompt)
         expect(self.page.get_by_text(LAST_WORDS)).to_be_visible()
@@ -71,11 +84,11 @@ def chromium():
         yield launched
 
 
-def running(folder, chromium, prepare=lambda dsh: None):
+@pytest.fixture(scope="module")
+def ui(tmp_path_factory, chromium):
     with ScriptedModel() as model:
-        dsh = Dsh(folder, model)
+        dsh = Dsh(tmp_path_factory.mktemp("browser"), model)
         dsh.install("web")
-        prepare(dsh)
         with browser.serve(dsh) as url, browser.open_dsh(chromium, url) as page:
             crashes = []
             page.on("pageerror", crashes.append)
@@ -84,8 +97,11 @@ def running(folder, chromium, prepare=lambda dsh: None):
 
 
 @pytest.fixture(scope="module")
-def ui(tmp_path_factory, chromium):
-    yield from running(tmp_path_factory.mktemp("browser"), chromium)
+def chinese(ui, chromium):
+    """A second window on the same DSH."""
+    options = {"locale": "zh-CN", "color_scheme": "dark", "storage_state": ui.page.context.storage_state()}
+    with browser.open_dsh(chromium, ui.page.url, **options) as page:
+        yield Ui(ui.dsh, page)
 
 
 @pytest.fixture
@@ -103,7 +119,7 @@ def test_a_new_address_reaches_the_next_search_and_dshs_own_card(ui, searxng):
         browser.open_form(ui.page)
         ui.field("Address").fill(f" 127.0.0.1：{new.port} ")
         ui.save()
-        assert ui.saved() == {"backend": "searxng", "endpoint": new.url, "timeoutMs": "9s"}
+        assert ui.saved() == {"baseURL": new.url, "timeoutMs": "9s"}
 
         assert "Tide tables" in ui.search("second tide").text
         assert (set(searxng.queries), set(new.queries)) == ({"first tide"}, {"second tide"})
@@ -112,9 +128,13 @@ def test_a_new_address_reaches_the_next_search_and_dshs_own_card(ui, searxng):
 
 
 def test_another_service_starts_clean_and_its_key_goes_to_the_store(ui, tavily):
-    ui.open("backend: searxng, endpoint: 'http://127.0.0.1:9', headers: {X-Team: a}, apiKeyEnv: OLD_KEY")
+    ui.open("backend: searxng, endpoint: 'http://127.0.0.1:9', headers: {X-Team: a}, monthlyLimit: 0")
     ui.field("Search service").select_option("tavily")
     expect(ui.field("Address")).to_have_value("")
+    expect(ui.service(1)).to_contain_text("Not carried over to the new service or address: “Address”, “Extra")
+    expect(ui.form.get_by_role("link", name="Get a key")).to_have_attribute(
+        "href", backend_named("tavily").key_url
+    )
     ui.field("Address").fill(tavily.url)
     ui.field("API key").fill(f" {KEY} ")
     ui.field("Searches per query").fill("5")
@@ -123,7 +143,12 @@ def test_another_service_starts_clean_and_its_key_goes_to_the_store(ui, tavily):
     expect(ui.service(1)).to_contain_text("up to 4 paid calls")
     ui.save()
 
-    assert ui.saved() == {"backend": "tavily", "endpoint": tavily.url, "sessionPlanning": False}
+    assert ui.saved() == {
+        "backend": "tavily",
+        "endpoint": tavily.url,
+        "maxQueries": 5,
+        "sessionPlanning": False,
+    }
     assert ui.credentials()["TAVILY_API_KEY"] == KEY
     expect(ui.service(1).get_by_text("Configured", exact=True)).to_be_visible()
     expect(ui.field("API key")).to_have_value("")
@@ -136,35 +161,130 @@ def test_another_service_starts_clean_and_its_key_goes_to_the_store(ui, tavily):
     assert "TAVILY_API_KEY" not in ui.credentials()
 
 
+def test_a_hand_written_row_is_the_same_after_a_save_but_for_the_changed_key(ui, searxng):
+    before = f"""\
+# 我的搜索
+- id: {ROW}   # ours
+  config:
+    # in the cupboard
+    base_url: !!js "['http://127.0.0.1', {searxng.port}].join(':')"
+    headers: {{X-Gate: !!js "'open' + 'sesame'"}}
+
+    monthly_limit:   500  # plenty
+    session_planning: 'never'
+"""
+    ui.open_file(before)
+    ui.wait_for_dsh()
+    ui.press("More options")
+    expect(ui.field("Address")).to_have_value(re.compile(r"^!!js \['http"))
+    expect(ui.field("Query planning")).to_have_value("false")
+    expect(ui.field("Monthly call limit")).to_have_value("500")
+    ui.field("Monthly call limit").fill("1,000")
+    ui.field("Monthly call limit").press("Enter")
+    expect(ui.form).to_contain_text("Saved. The next search")
+    expect(ui.field("Monthly call limit")).to_be_focused()
+    assert ui.patch.read_bytes() == before.replace("500  #", "1000  #").encode()
+
+    ui.press("Test")
+    assert wait_for(lambda: searxng.searches)[0].headers["X-Gate"] == "opensesame"
+    expect(ui.field("Usage this month")).to_contain_text("of 1000")
+    assert "opensesame" not in ui.page.content()
+
+
 def test_wrong_values_are_explained_at_their_fields_and_nothing_is_saved(ui):
     ui.open("backend: searxng, language: klingon")
     before = ui.patch.read_text()
     # The fold around a wrong value opens by itself.
     expect(ui.field("Search language")).to_have_accessible_description(re.compile("a language tag"))
-    ui.field("Pages to read").fill("99")
+    ui.field("Searches per query").fill("99")
     ui.press("Save")
     expect(ui.form).to_contain_text("Nothing was saved")
-    expect(ui.field("Pages to read")).to_have_accessible_description("Must be a whole number from 0 to 20.")
+    problem = "“Searches per query” must be a whole number from 1 to 20."
+    expect(ui.field("Searches per query")).to_have_accessible_description(problem)
     expect(ui.field("Search language")).to_have_attribute("aria-invalid", "true")
     assert ui.patch.read_text() == before
 
 
-@pytest.mark.parametrize("config", ["debug: false", "backend: auto, endpoint: null"])
-def test_a_save_never_turns_a_doubtful_config_into_public_search(ui, config):
-    ui.open(config)
-    ui.field("Pages to read").fill("2")
+def test_nothing_is_saved_unchecked_and_a_refused_save_stores_no_key(ui):
+    ui.open("backend: exa")
+    before = ui.patch.read_text()
+    with ui.page.route("**/api/dsh-sounder", lambda route: route.abort()):
+        ui.field("API key").fill(KEY)
+        ui.field("Searches per query").fill("abc")
+        ui.press("Save")
+        expect(ui.form.get_by_role("status")).to_contain_text("did not answer")
+    ui.field("Searches per query").fill("")
+    ui.field("Query planning").select_option("false")
+    above = ui.dsh.home / "cordis.patch.yml"
+    above.write_text(f"- {{id: {ROW}, config: {{backend: exa, language: de}}}}")
+    try:
+        ui.press("Save")
+        expect(ui.form.get_by_role("status")).to_contain_text(f"Nothing was saved. The row `{ROW}` is set in")
+        assert ui.patch.read_text() == before
+        assert "EXA_API_KEY" not in ui.credentials()
+        ui.press("Discard")
+        expect(ui.form.get_by_role("alert")).to_contain_text("Only keys can be changed here")
+        expect(ui.field("Searches per query")).to_be_disabled()
+    finally:
+        above.unlink()
+
+
+def test_a_save_never_turns_a_doubtful_config_into_public_search(ui):
+    ui.open("debug: false")
+    expect(ui.service(1)).to_contain_text("is not named in the settings file")
+    ui.field("Address").fill("127.0.0.1:9")
     ui.save()
-    assert (ui.saved()["backend"], ui.saved()["passages"]) == ("searxng", 2)
+    ui.field("Address").fill("")
+    ui.save()
+    assert ui.saved() == {"debug": False, "backend": "searxng"}
 
 
-def test_the_form_follows_dshs_language_and_theme(ui, chromium):
+def test_two_windows_keep_each_others_changes(ui, chinese):
     ui.open("backend: searxng")
-    options = {"locale": "zh-CN", "color_scheme": "dark", "storage_state": ui.page.context.storage_state()}
-    with browser.open_dsh(chromium, ui.page.url, **options) as page:
-        field = browser.open_form(page).get_by_label("读取的网页数")
-        field.fill("很多")
-        expect(field).to_have_accessible_description("应为 0–20 的整数。")
-        assert brightness(field) < 100 < brightness(ui.field("Pages to read"))
+    ui.field("Address").fill("127.0.0.1:9")
+    browser.open_form(chinese.page)
+    chinese.press("更多选项")
+    chinese.field("每月调用上限").fill("7")
+    chinese.press("保存")
+    wait_for(lambda: "monthlyLimit" in ui.saved())
+    ui.save()
+    assert ui.saved() == {"backend": "searxng", "monthlyLimit": 7, "endpoint": "http://127.0.0.1:9"}
+
+
+def test_leaving_with_unsaved_edits_warns_and_keeps_them(ui):
+    ui.open("backend: searxng")
+    ui.field("Address").fill("typed.example")
+    browser.new_session(ui.page)
+    expect(ui.page.get_by_role("alert")).to_contain_text("not saved")
+    assert not ui.page.evaluate("dispatchEvent(new Event('beforeunload', {cancelable: true}))")
+    browser.open_form(ui.page)
+    expect(ui.field("Address")).to_have_value("typed.example")
+    ui.press("Discard")
+    expect(ui.field("Address")).to_have_value("")
+    assert ui.page.evaluate("dispatchEvent(new Event('beforeunload', {cancelable: true}))")
+
+
+def test_in_chinese_each_failure_is_explained_wholly_in_chinese(ui, chinese, tavily):
+    ui.open(f"backends: [{{endpoint: 'http://127.0.0.1:9'}}, {{backend: tavily, endpoint: '{tavily.url}'}}]")
+    browser.new_session(chinese.page)
+    form = browser.open_form(chinese.page)
+    chinese.field("API Key").fill("a-wrong-key")
+    chinese.press("测试")
+    lines = form.locator(".sounder-lines li")
+    expect(lines).to_contain_text([re.compile("^SearXNG.*接口地址"), re.compile("^Tavily.*密钥")])
+    tested = form.inner_text()
+
+    field = chinese.field("每个查询的搜索次数")
+    field.fill("很多")
+    expect(field).to_have_accessible_description(re.compile("^“每个查询的搜索次数”应为 ?1–20 的整数。$"))
+    chinese.field("接口地址").first.fill("ftp://x")
+    expect(form.get_by_role("alert")).to_have_count(2)
+    for text in (tested, form.inner_text()):
+        assert not re.search(r"\b[a-z]+ [a-z]+\b|endpoint|插件页", text), text
+    assert brightness(field) < 100 < brightness(ui.field("Searches per query"))
+
+    chinese.page.set_viewport_size({"width": 420, "height": 900})
+    assert form.evaluate("it => it.scrollWidth <= it.clientWidth")
 
 
 def brightness(element):
@@ -180,7 +300,9 @@ def test_services_are_added_ordered_and_removed(ui):
         ui.service(number).get_by_label("Search service").select_option(name)
     ui.press("Move up", ui.service(3))
     ui.press("Move down", ui.service(1))
+    expect(ui.service(2).get_by_label("Move down")).to_be_focused()
     ui.press("Remove", ui.service(3))
+    expect(ui.service(2).get_by_label("Search service")).to_be_focused()
     ui.field("With several services").select_option("merge")
     ui.save()
 
@@ -189,7 +311,7 @@ def test_services_are_added_ordered_and_removed(ui):
     assert first == {"backend": "bocha"}
     assert (second["backend"], second["engines"]) == ("searxng", ["bing"])
     assert second["endpoint"].value == "'http://127.0.0.1:' + 9"
-    assert config == {"backend": "auto", "strategy": "merge", "maxResult": 5, "maxQueries": ui.edits}
+    assert config == {"strategy": "merge", "maxResult": 5}
 
 
 def test_a_login_in_the_address_is_used_but_not_written_to_the_file(ui, searxng):
@@ -200,7 +322,7 @@ def test_a_login_in_the_address_is_used_but_not_written_to_the_file(ui, searxng)
     assert ui.saved()["backend"] == "searxng"
     ui.press("Test")
     assert wait_for(lambda: searxng.searches)[0].headers["Authorization"] == "Basic bWU6aHVudGVyMg=="
-    expect(ui.form).to_contain_text("The search worked, but found nothing")
+    expect(ui.form).to_contain_text("answered, but found nothing")
 
 
 def test_a_takeover_is_shown_and_undone_without_losing_the_fetch_provider(ui):
@@ -212,19 +334,37 @@ def test_a_takeover_is_shown_and_undone_without_losing_the_fetch_provider(ui):
     assert ui.saved("web") == {"searchProvider": "sounder", "fetchProvider": "deepseek-fetch-api"}
 
 
-def test_the_test_button_tries_unsaved_values_and_counts_the_calls(ui, tavily):
-    ui.open(f"backend: tavily, endpoint: '{tavily.url}', apiKeyEnv: TRIAL_KEY, noRoute: official")
+def test_one_switch_makes_our_reader_dshs_web_fetch(ui):
+    ui.open(
+        "backend: searxng", "- id: web\n  config: {searchProvider: sounder, fetchProvider: http}  # mine\n"
+    )
     before = ui.patch.read_text()
+    ui.press("Reading pages")
+    ui.field("Use Sounder for web_fetch").click()
+    ui.save()
+    assert ui.saved("web") == {"searchProvider": "sounder", "fetchProvider": "sounder"}
+    ui.field("Use Sounder for web_fetch").click()
+    ui.save()
+    assert ui.patch.read_text() == before
+
+
+def test_the_test_button_tries_each_service_with_unsaved_values(ui, searxng, tavily):
+    paid = f"{{backend: tavily, endpoint: '{tavily.url}', apiKeyEnv: TRIAL_KEY}}"
+    ui.open(f"backends: [{{endpoint: '{searxng.url}'}}, {paid}], noRoute: official")
+    before, lines = ui.patch.read_text(), ui.form.locator(".sounder-lines li")
     ui.field("Test query").fill("tide")
     ui.field("API key").fill("a-wrong-key")
     ui.press("Test")
-    expect(ui.form.get_by_role("alert")).to_contain_text("The key is missing or was refused")
+    expect(lines).to_contain_text(
+        [re.compile("^SearXNG .* answered"), re.compile("^Tavily .* refused the key")]
+    )
     assert not ui.dsh.model.calls("official")
     usage = ui.field("Usage this month")
-    expect(usage).to_contain_text("Calls")
+    expect(usage).to_contain_text("TRIAL_KEY")
     counted = usage.inner_text()
 
     ui.field("API key").fill(KEY)
+    expect(lines).to_have_count(0)
     ui.press("Test")
     expect(ui.form.get_by_role("link", name="Tide tables")).to_have_attribute("href", RESULTS[0]["url"])
     expect(ui.form).to_contain_text("onerror=alert(1)")
@@ -235,35 +375,10 @@ def test_the_test_button_tries_unsaved_values_and_counts_the_calls(ui, tavily):
 
 
 def test_the_route_needs_dshs_sign_in_and_origin(ui, searxng):
-    route = str(httpx2.URL(ui.page.url).join("/api/dsh-sounder"))
-    changes = {"backend": "searxng", "endpoint": searxng.url, "apiKeyEnv": None, "backends": None}
-    body = {"method": "test", "params": {"query": "asyncio", "changes": changes, "secrets": {}}}
-    assert httpx2.post(route, json=body).status_code == 401
-    assert ui.page.request.post(route, data=body, headers={"origin": searxng.url}).status == 403
-    assert ui.page.request.post(route, form={"a": "b"}).status == 415
+    ui.open(f"endpoint: '{searxng.url}'")
+    body = {"method": "test", "params": {"query": "asyncio"}}
+    assert httpx2.post(ui.route, json=body).status_code == 401
+    assert ui.page.request.post(ui.route, data=body, headers={"origin": searxng.url}).status == 403
+    assert ui.page.request.post(ui.route, form={"a": "b"}).status == 415
     assert not searxng.requests
-    assert ui.page.request.post(route, data=body).json()["value"]["sources"]
-
-
-@pytest.fixture
-def ui_without_python(tmp_path, chromium):
-    yield from running(
-        tmp_path, chromium, lambda dsh: dsh.env.update(DSH_SOUNDER_PYTHON=str(tmp_path / "no"))
-    )
-
-
-def test_without_a_worker_the_form_saves_all_but_possible_secrets(ui_without_python):
-    ui = ui_without_python
-    browser.open_form(ui.page)
-    expect(ui.form.get_by_role("alert")).to_contain_text("DSH_SOUNDER_PYTHON")
-    ui.field("Search service").select_option("tavily")
-    ui.field("API key").fill(KEY)
-    ui.field("Address").fill("http://me:hunter2@127.0.0.1:9")
-    ui.press("Save")
-    expect(ui.form).to_contain_text("Nothing was saved")
-    expect(ui.field("Address")).to_have_accessible_description(re.compile("once the plugin is ready"))
-
-    ui.field("Address").fill("http://127.0.0.1:9")
-    ui.save()
-    assert ui.saved() == {"backend": "tavily", "endpoint": "http://127.0.0.1:9"}
-    assert ui.credentials()["TAVILY_API_KEY"] == KEY
+    assert ui.ask("test", query="asyncio")["lines"][0]["sources"]

@@ -1,15 +1,18 @@
-import tomllib
+import copy
+import re
 
 import click
 import pytest
 from click.testing import CliRunner
 
+from dsh_sounder.messages import entries
 from tools import generate
+from tools.form_catalogue import form_fields
 
 
 @pytest.fixture
 def text():
-    return tomllib.loads(generate.FORM_TEXT.read_text(encoding="utf-8"))
+    return copy.deepcopy(entries("fields"))
 
 
 def test_no_generated_file_is_stale():
@@ -34,12 +37,23 @@ def test_the_schema_has_aliases_too():
     "spoil",
     [
         lambda text: text.pop("noRoute"),
-        lambda text: text["noRoute"]["label"].pop(),
-        lambda text: text["noRoute"].update(hint=["English only", ""]),
+        lambda text: text["noRoute"].pop("zh"),
+        lambda text: text["noRoute"].update(hint={"en": "English only", "zh": ""}),
         lambda text: text["noRoute"]["choices"].pop("official"),
     ],
 )
 def test_a_setting_without_both_languages_is_refused(text, spoil):
     spoil(text)
     with pytest.raises(click.ClickException, match="noRoute"):
-        generate.form_fields(text)
+        form_fields(text)
+
+
+def test_the_script_has_no_sentence_of_its_own_and_uses_every_word():
+    scripts = [path for path in generate.BUNDLE.glob("client*.js") if path.name != "client.catalogue.js"]
+    code = re.sub(r"(?m)/\*.*\*/|(^|\s)//.*", "", "".join(path.read_text("utf-8") for path in scripts))
+    assert not re.search(r"[\u4e00-\u9fff]|'[A-Z][a-z]+ ", code)
+    assert (
+        set(re.findall(r"\bt\('(\w+)'", code))
+        <= entries("form_script").keys()
+        <= set(re.findall(r"\w+", code))
+    )

@@ -4,7 +4,7 @@ window.__ModuleLoader__.load({
   chunk: 'client.controls.js',
   factory:
     () =>
-    ({ React, h, t, local, credentialsOf, edited, isMapping, pathOf, riskyPaths }) => {
+    ({ React, h, t, local, type }) => {
       const ICONS = {
         up: 'M4 10l4-4 4 4',
         down: 'M4 6l4 4 4-4',
@@ -20,8 +20,19 @@ window.__ModuleLoader__.load({
           h('path', { d: ICONS[name] }),
         )
 
-      const Button = ({ kind = 'outline', ...props }) =>
-        h('button', { type: 'button', className: 'sounder-button', 'data-kind': kind, ...props })
+      /** A disabled one can keep the focus, which a keyboard would otherwise lose with each press. */
+      const Button = ({ kind = 'outline', disabled, onClick, ...props }) =>
+        h('button', {
+          type: 'button',
+          className: 'sounder-button',
+          'data-kind': kind,
+          'aria-disabled': Boolean(disabled),
+          onClick: disabled ? (event) => event.preventDefault() : onClick,
+          ...props,
+        })
+
+      const Link = ({ href, children }) =>
+        h('a', { href: /^https?:\/\//i.test(href) ? href : undefined, target: '_blank', rel: 'noreferrer' }, children)
 
       const Tag = ({ tone, children }) => h('span', { className: 'sounder-tag', 'data-tone': tone }, children)
 
@@ -60,70 +71,40 @@ window.__ModuleLoader__.load({
         )
       }
 
-      /** What is wrong with one field, in the page's language. */
-      function problemAt({ draft, review }, part, key) {
-        if (review?.notReady) return riskyPaths(draft).includes(pathOf(draft, part, key)) ? t('needsCheck') : undefined
-        // The review may be one edit old, when the services stood in another order.
-        const reviewed =
-          review && [review.draft.top, review.draft.rerank, ...review.draft.services].find(({ id }) => id === part.id)
-        const found =
-          reviewed && review.problems.find((problem) => problem.field === pathOf(review.draft, reviewed, key))
-        return found ? local(found.text) : undefined
-      }
-
-      function edit(form, part, key, value) {
-        const update = (other) => (other.id === part.id ? edited(other, key, value) : other)
-        form.change((draft) => ({
-          top: update(draft.top),
-          rerank: update(draft.rerank),
-          services: draft.services.map(update),
-        }))
-      }
-
-      function asText(value) {
-        if (isMapping(value))
-          return Object.entries(value)
-            .map(([name, item]) => `${name}: ${item}`)
-            .join('\n')
-        return Array.isArray(value) ? value.join(', ') : String(value ?? '')
-      }
-
       function Choice({ field, value, set, ...props }) {
-        const current = String(value ?? field.default ?? '')
-        const options = field.choices.map((choice) => [String(choice.value ?? ''), local(choice.label)])
-        // The file may spell a value in another way, or wrongly. It is shown as it stands.
-        if (!options.some(([known]) => known === current)) options.push([current, current])
-        const onChange = ({ target }) => set(field.choices[target.selectedIndex]?.value ?? '')
+        const options = field.choices.map(([choice, label]) => [choice, local(label)])
+        // A value that the file has wrong is shown as it stands.
+        if (!options.some(([choice]) => choice === value)) options.push([value, value])
         return h(
           'span',
           { className: 'sounder-select' },
           h(
             'select',
-            { ...props, className: 'sounder-input', value: current, onChange },
-            options.map(([option, label]) => h('option', { key: option, value: option }, label)),
+            { ...props, className: 'sounder-input', value, onChange: ({ target }) => set(target.value, 0) },
+            options.map(([choice, label]) => h('option', { key: choice, value: choice }, label)),
           ),
           h(Icon, { name: 'down' }),
         )
       }
 
-      function Switch({ field, value, set, ...props }) {
-        const on = /^(true|yes|on|1)$/i.test(value ?? field.default)
-        return h('button', {
+      const Switch = ({ field, value, set, ...props }) =>
+        h('button', {
           ...props,
           type: 'button',
           className: 'sounder-switch',
           role: 'switch',
-          'aria-checked': on,
-          onClick: () => set(!on),
+          'aria-checked': value === 'true',
+          onClick: () => set(String(value !== 'true'), 0),
         })
-      }
 
       function Text({ field, value, set, placeholder, ...props }) {
-        return h(field.control === 'mapping' ? 'textarea' : 'input', {
+        const lines = field.control === 'pairs' || field.control === 'yaml'
+        return h(lines ? 'textarea' : 'input', {
           ...props,
+          value,
           className: 'sounder-input',
-          value: asText(value),
-          placeholder: placeholder ?? (field.example ? t('example', field) : asText(field.default)),
+          rows: lines ? Math.max(2, value.split('\n').length) : undefined,
+          placeholder: placeholder ?? (field.example ? t('example', field) : field.default),
           inputMode: field.control === 'number' ? 'decimal' : undefined,
           autoComplete: 'off',
           spellCheck: false,
@@ -132,99 +113,79 @@ window.__ModuleLoader__.load({
       }
 
       function Control({ form, part, field, ...props }) {
-        return h({ choice: Choice, switch: Switch }[field.control] ?? Text, {
+        const Chooser = { choice: Choice, switch: Switch }[field.control]
+        return h(Chooser ?? Text, {
           ...props,
           field,
-          name: pathOf(form.draft, part, field.key),
-          value: part.values[field.key],
-          set: (value) => edit(form, part, field.key, value),
+          name: `${part.place ?? part.id}.${field.key}`,
+          value: part.values[field.key] ?? (Chooser ? field.default : ''),
+          set: (text, pause) => type(part.id, 'values', field.key, text, pause),
           disabled: form.locked,
-          'aria-invalid': Boolean(problemAt(form, part, field.key)),
+          'aria-invalid': field.key in part.problems,
         })
       }
 
       const Message = ({ id, problem, hint }) =>
-        problem ? h('p', { id, className: 'sounder-problem', role: 'alert' }, problem) : hint && h(Hint, { id }, hint)
+        problem
+          ? h('p', { id, className: 'sounder-problem', role: 'alert' }, local(problem))
+          : hint && h(Hint, { id }, local(hint))
 
       /** Short values stand beside their label, and long ones below it. */
-      function Field({ form, part, field, placeholder, hint = field.hint && local(field.hint) }) {
+      function Field({ form, part, field, placeholder }) {
         const id = React.useId()
-        const beside = ['choice', 'number', 'switch'].includes(field.control)
         return h(
           'div',
-          { className: 'sounder-field', 'data-beside': beside },
+          { className: 'sounder-field', 'data-beside': ['choice', 'number', 'switch'].includes(field.control) },
           h('label', { htmlFor: id }, local(field.label)),
           h(Control, { form, part, field, id, placeholder, 'aria-describedby': `${id}message` }),
-          h(Message, { id: `${id}message`, problem: problemAt(form, part, field.key), hint }),
+          h(Message, { id: `${id}message`, problem: part.problems[field.key], hint: field.hint }),
         )
       }
 
-      function SecretField({ form, name, isKey }) {
+      function Secret({ form, part, slot, name, hint }) {
         const id = React.useId()
-        const { configured, writable = true, source } = form.credentials[name] ?? {}
-        const typed = form.draft.secrets[name]
-        const set = (secret) => form.change((draft) => ({ secrets: { ...draft.secrets, [name]: secret } }))
-        const state = typed === null ? 'keyForgotten' : configured ? 'keySet' : 'keyUnset'
-        const disabled = form.locked || !writable
+        const { configured, writable = true, source } = form.stored[name] ?? {}
+        const typed = part.secrets[slot]
+        const set = (secret) => type(part.id, 'secrets', slot, secret)
+        const status = typed === null ? 'key_forgotten' : configured ? 'key_set' : 'key_unset'
+        const disabled = !form.writable || !writable
+        const label = slot === 'key' ? t(part.keyOptional ? 'optional_key' : 'key') : t('credential', { name })
         return h(
           'div',
           { className: 'sounder-field' },
           h(
             'div',
             { className: 'sounder-row' },
-            h('label', { htmlFor: id }, isKey ? t('apiKey') : t('credential', { name })),
-            state === 'keySet' &&
+            h('label', { htmlFor: id }, label),
+            slot === 'key' && part.keyUrl && h(Link, { href: part.keyUrl }, t('get_key')),
+            status === 'key_set' &&
               source === 'file' &&
-              h(Button, { kind: 'link', disabled, onClick: () => set(null) }, t('keyForget')),
-            h(Tag, { tone: state === 'keySet' ? 'success' : 'neutral' }, t(state)),
+              h(Button, { kind: 'link', disabled, onClick: () => set(null) }, t('key_forget')),
+            form.view && h(Tag, { tone: status === 'key_set' ? 'success' : 'neutral' }, t(status)),
           ),
           h('input', {
             id,
             disabled,
+            name: `${part.place ?? part.id}.${slot}`,
             className: 'sounder-input',
             type: 'password',
             autoComplete: 'new-password',
             value: typed ?? '',
-            placeholder: state === 'keySet' ? t('keyKeep') : '',
+            placeholder: status === 'key_set' ? t('key_keep') : '',
             'aria-describedby': `${id}message`,
             onChange: ({ target }) => set(target.value),
           }),
-          h(Message, { id: `${id}message`, hint: t('keyHint', { name }) }),
+          h(Message, { id: `${id}message`, hint }),
         )
       }
 
-      function SecretFields({ form, part }) {
-        // A refused credential name may be a pasted key, which no label should repeat.
-        const values = problemAt(form, part, 'apiKeyEnv') ? { ...part.values, apiKeyEnv: null } : part.values
-        return credentialsOf({ values }).map((credential) =>
-          h(SecretField, { key: credential.name, form, ...credential }),
-        )
-      }
+      const Secrets = ({ form, part }) => part.credentials.map((it) => h(Secret, { key: it.slot, form, part, ...it }))
 
       const Fields = ({ form, part, fields }) => fields.map((field) => h(Field, { key: field.key, form, part, field }))
 
       const FoldedFields = ({ title, children, ...props }) =>
-        h(
-          Fold,
-          { title, alarmed: props.fields.some((field) => problemAt(props.form, props.part, field.key)) },
-          h(Fields, props),
-          children,
-        )
+        h(Fold, { title, alarmed: props.fields.some(({ key }) => key in props.part.problems) }, h(Fields, props), children)
 
-      return {
-        Button,
-        Control,
-        Field,
-        Fields,
-        FoldedFields,
-        Hint,
-        Icon,
-        Message,
-        Notice,
-        SecretFields,
-        Section,
-        Tag,
-        problemAt,
-      }
+      return { Button, Control, Field, Fields, FoldedFields, Hint, Icon, Link, Message, Notice, Secrets, Section, Tag }
     },
 })

@@ -1,93 +1,113 @@
-// The page from top to bottom: warnings, services, common choices, the folded rest, a test and usage.
+// The page from top to bottom: notices, services, common choices, the folded rest, a test and usage.
 window.__ModuleLoader__.load({
   id: 'dsh-sounder',
   chunk: 'client.form.js',
   factory: () => (parts) => {
-    const { ctx, React, h, t, local, FIELDS, STYLE, row, useSettings, useStore } = parts
-    const { Button, Fields, FoldedFields, Hint, Notice, SecretFields, Section, Services, Takeover, Test, Usage } = parts
+    const { ctx, React, h, t, FIELDS, STYLE, TOAST_STYLE, discard, forget, isDirty, partOf, refresh, save, set, useStore } = parts
+    const { Button, Fields, FoldedFields, Hint, Message, Notices, Secrets, Section, Services, Test, Usage } = parts
+    const TOAST_MS = 6000
+    const rows = ['web-search-sounder', 'web'].map((id) => ctx.configForms.get(id))
     const inGroup = (group) => FIELDS.filter((field) => field.group === group)
 
-    function Warnings({ form: { review } }) {
-      if (review?.notReady) {
-        return h(
-          Notice,
-          { tone: 'info', title: t('notReady') },
-          h('p', null, t('notReadyHint')),
-          review.notReady.reason && h('p', null, review.notReady.reason),
-        )
-      }
-      const fieldless = review?.problems.filter((problem) => !problem.field) ?? []
-      return (
-        fieldless.length > 0 &&
-        h(
-          Notice,
-          { tone: 'error', title: t('fileProblem') },
-          fieldless.map(({ text }) => h('p', { key: text.en }, local(text))),
-        )
-      )
+    /** DSH cannot be asked to stay on a page, so the warning follows the user. */
+    function warnOfUnsaved() {
+      const toast = Object.assign(document.createElement('div'), { role: 'alert', textContent: t('left_unsaved') })
+      toast.style.cssText = TOAST_STYLE
+      document.body.append(toast)
+      setTimeout(() => toast.remove(), TOAST_MS)
     }
 
-    function Footer({ form }) {
-      const { dirty, locked, outcome } = form
-      const said = outcome && outcome !== 'saving'
+    /** Shows changes that were made elsewhere, for as long as the form is open. */
+    function watch() {
+      const again = () => void refresh()
+      const ends = [...rows.map((row) => row.subscribe(again)), ctx.remote.$on('credentials/reference-updated', again)]
+      addEventListener('focus', again)
+      again()
+      return () => {
+        for (const end of ends) end()
+        removeEventListener('focus', again)
+        if (isDirty()) warnOfUnsaved()
+        else forget()
+      }
+    }
+
+    function Footer({ form: { view, writable, saving, outcome, failed } }) {
+      const dirty = isDirty()
       return h(
         'div',
         { className: 'sounder-footer', 'data-pinned': dirty },
+        h(Button, { kind: 'primary', type: 'submit', disabled: !(view && writable && dirty) || saving }, t(saving ? 'saving' : 'save')),
+        dirty && h(Button, { disabled: saving, onClick: discard }, t('discard')),
         h(
-          Button,
-          { kind: 'primary', disabled: locked || !(dirty || form.review?.problems?.length), onClick: form.save },
-          t(outcome === 'saving' ? 'saving' : 'save'),
+          'p',
+          { role: 'status', className: outcome && failed ? 'sounder-problem' : 'sounder-hint' },
+          outcome ? outcome() : dirty && !saving && t('unsaved'),
         ),
-        dirty && h(Button, { disabled: locked, onClick: form.discard }, t('discard')),
-        h('p', { role: 'status', className: said && dirty ? 'sounder-problem' : 'sounder-hint' }, said && t(outcome)),
       )
     }
 
-    function Settings({ snapshot }) {
-      const form = useSettings(snapshot)
-      const [tests, countTest] = React.useReducer((count) => count + 1, 0)
-      const { top, rerank } = form.draft
+    function Settings({ writable }) {
+      const state = useStore()
+      const form = { ...state, writable, locked: !writable || Boolean(state.view?.overridden) }
+      const element = React.useRef(null)
+      React.useEffect(watch, [])
+      React.useEffect(() => {
+        if (!state.focus) return
+        element.current?.elements.namedItem(state.focus)?.focus()
+        set({ focus: null })
+      }, [state.focus])
+      // A new card is drawn afresh once it is saved.
+      async function onSubmit(event) {
+        event.preventDefault()
+        const focus = document.activeElement?.getAttribute('name')
+        await save()
+        if (document.activeElement === document.body) set({ focus })
+      }
+
+      const [top, rerank] = [partOf('top'), partOf('rerank')]
       const folded = (group, part, ...extra) =>
         h(FoldedFields, { form, part, title: t(group), fields: inGroup(group) }, ...extra)
+      // Nothing blank is shown in place of saved settings that are only a moment away.
+      const drawn = state.view || ['working', 'failed'].includes(state.setup?.phase) || isDirty()
       return h(
         React.Fragment,
         null,
-        h(Takeover, { form }),
-        h(Warnings, { form }),
-        !snapshot.writable && h(Hint, null, t('readOnly')),
-        h(
-          'div',
-          { className: 'sounder-settings' },
-          h(Services, { form }),
+        h(Notices, { form }),
+        drawn &&
           h(
-            Section,
-            { title: t('common') },
+            'form',
+            { className: 'sounder-settings', ref: element, onSubmit },
+            h(Services, { form }),
             h(
-              'div',
-              null,
-              h(Fields, { form, part: top, fields: inGroup('common') }),
-              folded('results', top),
-              folded('network', top),
-              folded('rerank', rerank, h(SecretFields, { form, part: rerank })),
-              folded('advanced', top),
+              Section,
+              { title: t('common') },
+              h(
+                'div',
+                null,
+                h(Fields, { form, part: top, fields: inGroup('common') }),
+                folded('reading', top),
+                folded('results', top),
+                folded('network', top),
+                folded('rerank', rerank, h(Secrets, { form, part: rerank }), h(Message, { hint: rerank.dropped })),
+                folded('advanced', top, h(Secrets, { form, part: top })),
+              ),
             ),
+            h(Footer, { form }),
           ),
-          h(Footer, { form }),
-        ),
-        h(Test, { form, onDone: countTest }),
-        h(Usage, { occasion: `${tests} ${snapshot.revision} ${Boolean(form.review?.notReady)}` }),
+        drawn && h(Test, { form }),
+        h(Usage, { form }),
       )
     }
 
     function Form() {
       useStore(ctx.locale) // draws again in a newly chosen language
-      const snapshot = useStore(row)
+      const { status, writable } = useStore(rows[0])
       return h(
         'div',
         { className: 'sounder' },
         h('style', null, STYLE),
-        snapshot.status === 'ready' && h(Settings, { snapshot }),
-        snapshot.status === 'unavailable' && h(Hint, { role: 'status' }, t('unavailable')),
+        status === 'ready' && h(Settings, { writable }),
+        status === 'unavailable' && h(Hint, { role: 'status' }, t('unavailable')),
       )
     }
 

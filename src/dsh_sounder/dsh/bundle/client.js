@@ -6,7 +6,7 @@ window.__ModuleLoader__.load({
     const React = require('react')
     const SLOT = 'plugins.bundle.config'
     // Each part is a function that takes what the earlier ones returned.
-    const PARTS = ['fields', 'words', 'style', 'draft', 'state', 'controls', 'services', 'status', 'form']
+    const PARTS = ['catalogue', 'style', 'state', 'controls', 'services', 'status', 'form']
 
     async function loadForm(ctx) {
       const parts = await Promise.all(PARTS.map((part) => require.async(`./client.${part}.js`)))

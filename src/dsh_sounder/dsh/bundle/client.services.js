@@ -3,95 +3,83 @@ window.__ModuleLoader__.load({
   id: 'dsh-sounder',
   chunk: 'client.services.js',
   factory: () => (parts) => {
-    const { h, t, local, FIELDS, SERVICES, isListed, newService, problemAt, serviceKey } = parts
-    const { Button, Control, Field, Fields, FoldedFields, Icon, Message, SecretFields, Section, Tag } = parts
-    const [BACKEND, ENDPOINT] = FIELDS.filter((field) => field.group === 'service')
+    const { h, t, local, FIELDS, change, partOf, set } = parts
+    const { Button, Control, Field, Fields, FoldedFields, Icon, Message, Secrets, Section, Tag } = parts
+    const [BACKEND, ...MAIN] = FIELDS.filter((field) => field.group === 'service')
+    let added = 0
 
-    /** Where queries go, and what that can cost, as far as the worker has said. */
-    function summary({ review }, service) {
-      const { backend } = service.values
-      if (backend === 'keyless' || backend === 'none') return t(backend)
-      const facts = review?.facts[serviceKey(service)]
-      if (facts && backend === 'auto') return t(facts.endpoint ? 'autoSearxng' : 'autoKeyless', facts)
-      return facts?.calls && t('calls', facts.calls)
-    }
-
-    function Ordering({ form, index }) {
-      const moveTo = (target) =>
-        form.change(({ services }) => {
-          const others = services.filter((_, position) => position !== index)
-          return { services: target === null ? others : others.toSpliced(target, 0, services[index]) }
-        })
-      const button = (icon, label, target, possible) =>
+    function Ordering({ form, order, place }) {
+      const others = order.toSpliced(place, 1)
+      const move = (by) => () => change({ order: others.toSpliced(place + by, 0, order[place]) })
+      const remove = () => {
+        change({ order: others })
+        set({ focus: `${Math.min(place, others.length - 1)}.backend` })
+      }
+      const button = (icon, word, onClick, possible) =>
         h(
           Button,
-          {
-            kind: 'icon',
-            title: t(label),
-            'aria-label': t(label),
-            disabled: form.locked || !possible,
-            onClick: () => moveTo(target),
-          },
+          { kind: 'icon', title: t(word), 'aria-label': t(word), disabled: form.locked || !possible, onClick },
           h(Icon, { name: icon }),
         )
       return h(
         'span',
         { className: 'sounder-ordering' },
-        button('up', 'moveUp', index - 1, index > 0),
-        button('down', 'moveDown', index + 1, index < form.draft.services.length - 1),
-        button('remove', 'removeService', null, true),
+        button('up', 'move_up', move(-1), place > 0),
+        button('down', 'move_down', move(1), place < others.length),
+        button('remove', 'remove_service', remove, true),
       )
     }
 
-    function Service({ form, part, index }) {
+    function Service({ form, order, place }) {
+      const part = { ...partOf(order[place]), place }
       const { backend } = part.values
-      const several = form.draft.services.length > 1
-      const shown = (field) =>
-        problemAt(form, part, field.key) || (field.only?.includes(backend) ?? !field.except?.includes(backend))
-      // In a list, a service may have a proxy and the like of its own.
-      const more = FIELDS.filter(
-        (field) => field.group === 'serviceMore' || (field.scope === 'either' && isListed(form.draft)),
+      const several = order.length > 1
+      const shown = ({ key, only, except, default: usual }) =>
+        key in part.problems ||
+        ![undefined, '', usual].includes(part.values[key]) ||
+        (only?.includes(backend) ?? !except?.includes(backend))
+      const more = FIELDS.filter((field) => field.group === 'more' || (field.eachService && form.view?.listed))
+      const main = MAIN.filter(shown).map((field) =>
+        h(Field, { key: field.key, form, part, field, placeholder: field.key === 'endpoint' ? part.address : undefined }),
       )
-      const { endpoint, keyName } = SERVICES[backend] ?? {}
-      // $SEARXNG_BASE_URL may replace the usual address, and only the worker knows.
-      const actual = backend === 'searxng' ? form.review?.facts[serviceKey(part)]?.endpoint : undefined
-      const placeholder = actual ?? endpoint ?? t('example', { example: SERVICES.searxng.endpoint })
-      const hint = backend === 'searxng' ? local(ENDPOINT.hint) : null
-      const address = shown(ENDPOINT) && h(Field, { form, part, field: ENDPOINT, placeholder, hint })
+      const secrets = h(Secrets, { key: 'secrets', form, part })
       return h(
         'li',
-        { className: 'sounder-card', 'aria-label': t('serviceNumber', { number: index + 1 }) },
+        { className: 'sounder-card', 'aria-label': t('service_number', { number: place + 1 }) },
         h(
           'div',
           { className: 'sounder-row' },
-          several && h('span', { className: 'sounder-rank' }, index + 1),
+          several && h('span', { className: 'sounder-rank' }, place + 1),
           h(Control, { form, part, field: BACKEND, 'aria-label': local(BACKEND.label) }),
-          keyName && h(Tag, { tone: 'warning' }, t('paid')),
-          several && h(Ordering, { form, index }),
+          part.tag && h(Tag, { tone: 'warning' }, local(part.tag)),
+          several && h(Ordering, { form, order, place }),
         ),
-        h(Message, { problem: problemAt(form, part, 'backend'), hint: summary(form, part) }),
-        // A paid service needs its key, and rarely another address.
-        !keyName && address,
-        h(SecretFields, { form, part }),
-        keyName && address,
-        backend !== 'none' && h(FoldedFields, { form, part, title: t('serviceMore'), fields: more.filter(shown) }),
+        h(Message, { problem: part.problems.backend, hint: part.summary }),
+        part.keyFirst ? [secrets, ...main] : [...main, secrets],
+        h(Message, { hint: part.dropped }),
+        more.some(shown) && h(FoldedFields, { form, part, title: t('more'), fields: more.filter(shown) }),
       )
     }
 
     function Services({ form }) {
-      const { services, top } = form.draft
-      const several = services.length > 1
-      const add = () => form.change((draft) => ({ services: [...draft.services, newService()] }))
+      const order = form.draft.order ?? form.view?.order ?? ['0']
+      const top = partOf('top')
+      // A paid service is never the starting choice: it has to be named.
+      const add = () => {
+        const id = `new${++added}`
+        change({ order: [...order, id], parts: { ...form.draft.parts, [id]: { values: { backend: 'searxng' } } } })
+        set({ focus: `${order.length}.backend` })
+      }
       return h(
         Section,
-        { title: t('services'), aside: several && t('servicesHint') },
+        { title: t('services'), aside: order.length > 1 && t('services_hint') },
         h(
           'ol',
           { className: 'sounder-cards' },
-          services.map((part, index) => h(Service, { key: part.id, form, part, index })),
+          order.map((id, place) => h(Service, { key: id, form, order, place })),
         ),
-        h(Button, { kind: 'add', disabled: form.locked, onClick: add }, h(Icon, { name: 'add' }), t('addService')),
-        (several || problemAt(form, top, 'strategy')) &&
+        h(Button, { kind: 'add', disabled: form.locked || !form.view, onClick: add }, h(Icon, { name: 'add' }), t('add_service')),
+        (order.length > 1 || top.problems.strategy) &&
           h(Fields, { form, part: top, fields: FIELDS.filter((field) => field.group === 'several') }),
       )
     }

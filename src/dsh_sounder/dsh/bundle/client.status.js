@@ -1,143 +1,103 @@
-// How searches are doing: who provides them, a test search, and this month's usage.
+// How things stand: set-up, whatever keeps the settings from working, a test search and this month's usage.
 window.__ModuleLoader__.load({
   id: 'dsh-sounder',
   chunk: 'client.status.js',
   factory: () => (parts) => {
-    const { ctx, React, h, t, local, ask, changesOf, secretsOf, useStore, Button, Hint, Notice, Section } = parts
-    const web = ctx.configForms.get('web')
+    const { React, h, t, local, ask, refresh, test, Button, Hint, Link, Notice, Section, Tag } = parts
 
-    function Takeover({ form }) {
-      const { status, value, writable } = useStore(web)
-      const [refused, setRefused] = React.useState(false)
-      const provider = value?.searchProvider
-      if (status !== 'ready' || (provider && ['sounder', form.saved.top.values.providerId].includes(provider)))
-        return null
-      // DSH applies the edit to the row as it stands, so `fetchProvider` stays.
-      const takeBack = async () =>
-        setRefused(!(await web.mutate([{ op: 'set', path: ['searchProvider'], value: 'sounder' }])))
-      const action = h(Button, { kind: 'primary', disabled: !writable, onClick: takeBack }, t('takeBack'))
+    /** One text field and its button. */
+    function Prompt({ label, start = '', placeholder, button, disabled, onSubmit }) {
+      const [value, setValue] = React.useState(start)
+      const onChange = ({ target }) => setValue(target.value)
       return h(
-        Notice,
-        { tone: 'warning', title: t('takenOver'), action },
-        h('p', null, provider ? t('takenOverBy', { provider }) : t('noProvider')),
-        refused && h('p', { className: 'sounder-problem' }, t('refused')),
+        'form',
+        { className: 'sounder-row', onSubmit: (event) => (event.preventDefault(), onSubmit(value.trim())) },
+        h('input', { className: 'sounder-input', 'aria-label': label, placeholder, value, onChange }),
+        h(Button, { type: 'submit', disabled }, button),
       )
     }
 
-    const Source = ({ url, title, snippet }) =>
-      h(
-        'li',
-        null,
-        h(
-          'a',
-          { href: /^https?:\/\//i.test(url) ? url : undefined, target: '_blank', rel: 'noopener noreferrer' },
-          title ?? url,
-        ),
-        h(Hint, null, url),
-        snippet && h('p', null, snippet),
-      )
-
-    function Outcome({ failure, sources, content, seconds }) {
-      if (failure) {
+    function SetUp({ phase, text, done, total, askMirror, mirror }) {
+      const retry = (typed) => ask('setup', { retry: true, mirror: typed }).then(() => refresh())
+      if (phase === 'working') {
         return h(
           Notice,
-          { tone: 'error', title: failure.title ? local(failure.title) : t('failed') },
-          h('p', null, local(failure.detail)),
+          { tone: 'info', title: t('setting_up') },
+          h('p', null, local(text)),
+          h('progress', total ? { value: done, max: total } : null),
+          h('p', null, t('setting_up_hint')),
         )
       }
+      const action = askMirror
+        ? h(Prompt, { label: t('mirror'), placeholder: t('mirror'), start: mirror, button: t('retry'), onSubmit: retry })
+        : h(Button, { onClick: () => retry() }, t('retry'))
+      return phase === 'failed' && h(Notice, { tone: 'error', title: t('setup_failed'), action }, h('p', null, local(text)))
+    }
+
+    function Notices({ form: { view, setup, trouble, writable } }) {
+      const [refusal, setRefusal] = React.useState(null)
+      const takeBack = () => ask('take_back').then(({ failure }) => (setRefusal(failure), refresh()))
+      const notice = (tone, word, text, detail, action) =>
+        text && h(Notice, { tone, title: t(word), action }, h('p', null, local(text)), detail && h('p', null, detail))
+      const action = h(Button, { kind: 'primary', disabled: !writable, onClick: takeBack }, t('take_back'))
       return h(
-        'div',
-        { className: 'sounder-card sounder-results', role: 'status' },
-        h(
-          'strong',
-          null,
-          t(sources.length ? 'found' : 'foundNothing', { count: sources.length, seconds: seconds.toFixed(2) }),
-        ),
-        content && h('p', { className: 'sounder-notes' }, content),
-        h(
-          'ol',
-          null,
-          sources.map((source) => h(Source, { key: source.url, ...source })),
-        ),
+        React.Fragment,
+        null,
+        h(SetUp, setup),
+        notice('error', 'unreadable', trouble?.failure, trouble?.detail),
+        notice('warning', 'taken_over', view?.takenOver, local(refusal), action),
+        notice('warning', 'overridden', view?.overridden),
+        notice('error', 'in_file', view?.inFile),
+        notice('error', 'conflict', view?.conflict),
+        !writable && h(Hint, null, t('read_only')),
       )
     }
 
-    function Test({ form, onDone }) {
-      const [query, setQuery] = React.useState('')
-      const [outcome, setOutcome] = React.useState(null)
-      const [running, setRunning] = React.useState(null)
-      React.useEffect(() => () => running?.abort(), [running])
-
-      async function run(event) {
-        event.preventDefault()
-        const controller = new AbortController()
-        setRunning(controller)
-        setOutcome(null)
-        const params = {
-          query: query.trim() || t('sampleQuery'),
-          changes: changesOf(form.draft, form.saved),
-          secrets: secretsOf(form.draft),
-        }
-        setOutcome(
-          await ask('test', params, controller.signal).catch((error) => ({
-            failure: { detail: { en: error.message, zh: error.message } },
-          })),
+    function Test({ form: { trial, view } }) {
+      const lines = trial?.failure ? [{ tone: 'error', text: trial.failure }] : trial?.lines
+      const line = ({ tone, text, sources = /** @type {any[]} */ ([]) }, key) =>
+        h(
+          'li',
+          { key, 'data-tone': tone },
+          local(text),
+          sources.map(({ url, title }) => h(Link, { key: url, href: url }, title || url)),
         )
-        setRunning(null)
-        onDone()
-      }
-
       return h(
         Section,
-        { title: t('testTitle') },
-        h(
-          'form',
-          { className: 'sounder-row', onSubmit: run },
-          h('input', {
-            className: 'sounder-input',
-            'aria-label': t('testQuery'),
-            placeholder: t('sampleQuery'),
-            value: query,
-            onChange: ({ target }) => setQuery(target.value),
-          }),
-          h(Button, { type: 'submit', disabled: Boolean(running) }, t(running ? 'testing' : 'test')),
-        ),
-        outcome ? h(Outcome, outcome) : h(Hint, null, t('testHint')),
+        { title: t('test_title') },
+        h(Prompt, {
+          label: t('test_query'),
+          placeholder: t('sample_query'),
+          button: t(trial?.running ? 'testing' : 'test'),
+          disabled: !view || trial?.running,
+          onSubmit: (query) => test(query || t('sample_query')),
+        }),
+        lines ? h('ol', { className: 'sounder-lines', 'aria-live': 'polite' }, lines.map(line)) : h(Hint, null, t('test_hint')),
       )
     }
 
-    /** Read again whenever `occasion` changes. */
-    function Usage({ occasion }) {
+    function Usage({ form: { view, tested, saving } }) {
       const [usage, setUsage] = React.useState(null)
       React.useEffect(() => {
-        const controller = new AbortController()
-        // The form already says so when the worker does not answer.
-        ask('usage', {}, controller.signal).then(setUsage, () => {})
-        return () => controller.abort()
-      }, [occasion])
+        if (view && !saving) ask('usage').then(setUsage)
+      }, [Boolean(view), tested, saving])
       if (!usage) return null
-      const rows = [
-        ...usage.backends.map((row) => [
-          row.name,
-          row.endpoint,
-          t(row.limit === null ? 'usageCalls' : 'usageOfLimit', row),
-        ]),
-        ...usage.planning.map((row) => [t('planning'), row.route, t('usagePlanning', row)]),
-      ]
-      const line = ([name, where, figures]) =>
+      const row = ({ name, place, figures, warning }, key) =>
         h(
           'div',
-          { key: name + where },
-          h('dt', null, name, h('span', { className: 'sounder-hint' }, where)),
-          h('dd', null, figures),
+          { key },
+          h('dt', null, local(name), h(Hint, null, place)),
+          h('dd', null, warning && h(Tag, { tone: 'warning' }, local(warning)), ' ', local(figures)),
         )
       return h(
         Section,
-        { title: t('usage'), aside: `${usage.month} (UTC)` },
-        rows.length ? h('dl', { className: 'sounder-usage' }, rows.map(line)) : h(Hint, null, t('usageNone')),
+        { title: t('usage'), aside: usage.month && `${usage.month} (UTC)` },
+        usage.rows?.length
+          ? h('dl', { className: 'sounder-usage' }, usage.rows.map(row))
+          : h(Hint, null, local(usage.failure) ?? t('usage_none')),
       )
     }
 
-    return { Takeover, Test, Usage }
+    return { Notices, Test, Usage }
   },
 })

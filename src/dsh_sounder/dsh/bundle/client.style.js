@@ -3,6 +3,11 @@ window.__ModuleLoader__.load({
   id: 'dsh-sounder',
   chunk: 'client.style.js',
   factory: () => () => ({
+    TOAST_STYLE: `
+position: fixed; z-index: 9999; top: 16px; left: 50%; translate: -50%; padding: 10px 16px; pointer-events: none;
+border: 1px solid var(--dsw-alias-state-warn-primary); border-radius: var(--dsw-radius-lg); font-size: 13px;
+background: var(--dsw-alias-bg-layer-2); color: var(--dsw-alias-label-primary); box-shadow: 0 2px 12px rgb(0 0 0 / 12%);
+`,
     STYLE: `
 .sounder {
   --line: 0.5px solid var(--dsw-alias-border-l2);
@@ -14,7 +19,7 @@ window.__ModuleLoader__.load({
 .sounder :is(p, h4, ol, dl, dd) { margin: 0; padding: 0; overflow-wrap: anywhere; }
 .sounder :is(label, strong) { font-weight: 500; }
 .sounder :where(button) { padding: 0; border: 0; background: none; color: inherit; font: inherit; cursor: pointer; }
-.sounder button:disabled { opacity: 0.4; cursor: default; }
+.sounder button:is(:disabled, [aria-disabled="true"]) { opacity: 0.4; cursor: default; }
 .sounder :is(button, a):focus-visible { outline: 2px solid var(--dsw-alias-state-business-primary); outline-offset: 1px; }
 
 .sounder-settings { display: flex; flex-direction: column; }
@@ -23,7 +28,10 @@ window.__ModuleLoader__.load({
 .sounder-section > header { display: flex; align-items: baseline; gap: 10px; }
 .sounder-section h4 { font-size: 14px; font-weight: 500; line-height: 20px; }
 .sounder-row { display: flex; align-items: center; gap: 8px; }
-.sounder-row > label { flex: 1; overflow-wrap: anywhere; }
+.sounder-row:has(> label, > .sounder-select) { flex-wrap: wrap; }
+.sounder-row > label { flex: 1 1 auto; overflow-wrap: anywhere; }
+.sounder a { font-size: 12px; color: var(--dsw-alias-link); text-decoration: none; }
+.sounder a:hover { text-decoration: underline; }
 .sounder-hint, .sounder-problem { font-size: 12px; color: var(--dsw-alias-label-tertiary); }
 .sounder .sounder-problem { color: var(--dsw-alias-state-error-primary); }
 .sounder-icon {
@@ -44,7 +52,7 @@ window.__ModuleLoader__.load({
   border: 0.5px solid var(--dsw-alias-border-l4); border-radius: var(--dsw-radius-md);
   background: var(--dsw-alias-bg-layer-3); color: inherit; font: inherit;
 }
-textarea.sounder-input { height: 56px; min-height: 34px; padding: 7px 12px; resize: vertical; }
+textarea.sounder-input { height: auto; min-height: 34px; padding: 7px 12px; resize: vertical; }
 .sounder-settings :is(input, select, textarea) { scroll-margin-bottom: 130px; } /* clear of the pinned buttons */
 .sounder-input::placeholder { color: var(--dsw-alias-label-caption); }
 .sounder-input:focus-visible { outline: none; border-color: var(--dsw-alias-state-business-primary); }
@@ -65,11 +73,11 @@ textarea.sounder-input { height: 56px; min-height: 34px; padding: 7px 12px; resi
   display: inline-flex; flex: none; align-items: center; justify-content: center; gap: 6px;
   height: 32px; padding: 0 14px; border-radius: var(--dsw-radius-md);
 }
-.sounder-button:enabled:hover { background: var(--dsw-alias-interactive-bg-hover); }
+.sounder-button[aria-disabled="false"]:hover { background: var(--dsw-alias-interactive-bg-hover); }
 .sounder-button[data-kind="outline"] { border: 0.5px solid var(--dsw-alias-border-l3); }
-.sounder-button[type="submit"] { height: 34px; min-width: 72px; }
+.sounder-row > [type="submit"] { height: 34px; min-width: 72px; }
 .sounder-button[data-kind="primary"] { background: var(--dsw-alias-label-primary); color: var(--dsw-alias-bg-layer-3); }
-.sounder-button[data-kind="primary"]:enabled:hover { background: var(--dsw-alias-button-primary-hover); }
+.sounder-button[data-kind="primary"][aria-disabled="false"]:hover { background: var(--dsw-alias-button-primary-hover); }
 .sounder-button[data-kind="add"] { height: 38px; border: 1px dashed var(--dsw-alias-border-l3); border-radius: var(--dsw-radius-lg); }
 .sounder-button[data-kind="icon"] { width: 28px; height: 28px; padding: 0; color: var(--dsw-alias-label-secondary); }
 .sounder-button[data-kind="link"] { height: 20px; padding: 0 6px; font-size: 12px; color: var(--dsw-alias-label-secondary); }
@@ -85,9 +93,12 @@ textarea.sounder-input { height: 56px; min-height: 34px; padding: 7px 12px; resi
   font-size: 11px; font-weight: 500; line-height: 17px; color: var(--tone);
 }
 .sounder-notice {
-  display: flex; align-items: center; justify-content: space-between; gap: 16px;
+  display: flex; flex-wrap: wrap; align-items: center; justify-content: space-between; gap: 10px 16px;
   padding: 12px 14px; border-radius: var(--dsw-radius-lg);
 }
+.sounder-notice > div { flex: 1 1 220px; min-width: 0; }
+.sounder-notice > form { flex: 1 1 100%; }
+.sounder-notice progress { width: 100%; height: 6px; accent-color: var(--tone); }
 .sounder-notice p { margin-top: 2px; font-size: 12px; white-space: pre-line; color: var(--dsw-alias-label-secondary); }
 
 .sounder-cards { display: flex; flex-direction: column; gap: 10px; list-style: none; }
@@ -110,23 +121,22 @@ textarea.sounder-input { height: 56px; min-height: 34px; padding: 7px 12px; resi
 .sounder-card .sounder-fold > button { padding: 0; font-size: 12px; color: var(--dsw-alias-label-secondary); }
 .sounder-card .sounder-fold > div { padding-left: 0; }
 
-.sounder-footer { display: flex; align-items: center; gap: 8px; padding: 12px 0; margin-bottom: -12px; border-top: var(--line); }
+.sounder-footer { display: flex; flex-wrap: wrap; align-items: center; gap: 8px; padding: 12px 0; margin-bottom: -12px; border-top: var(--line); }
 .sounder-footer[data-pinned="true"] {
   position: sticky; bottom: 0; margin-inline: -12px; padding: 12px;
   border: 0.5px solid var(--dsw-alias-border-l3); border-radius: var(--dsw-radius-lg);
   background: var(--dsw-alias-bg-layer-2); box-shadow: 0 2px 12px rgb(0 0 0 / 8%);
 }
 
-.sounder-results ol { display: grid; gap: 10px; list-style: none; }
-.sounder-results ol:empty { display: none; }
-.sounder-results li { min-width: 0; }
-.sounder-results li p { overflow: hidden; font-size: 12px; text-overflow: ellipsis; white-space: nowrap; }
-.sounder-results a { color: var(--dsw-alias-link); text-decoration: none; }
-.sounder-results a:hover { text-decoration: underline; }
-.sounder-notes { font-size: 12px; white-space: pre-line; color: var(--dsw-alias-label-secondary); }
-.sounder-usage > div { display: flex; justify-content: space-between; gap: 24px; padding: 8px 0; border-top: var(--line); }
-.sounder-usage dt span { margin-left: 8px; }
-.sounder-usage dd { flex: none; color: var(--dsw-alias-label-secondary); font-variant-numeric: tabular-nums; }
+.sounder-lines { display: grid; gap: 8px; list-style: none; }
+.sounder-lines li {
+  min-width: 0; padding: 10px 14px; border-left: 3px solid var(--tone); border-radius: var(--dsw-radius-md);
+  background: color-mix(in srgb, var(--tone) 8%, transparent); white-space: pre-line;
+}
+.sounder-lines a { display: block; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+.sounder-usage > div { display: flex; flex-wrap: wrap; justify-content: space-between; gap: 2px 24px; padding: 8px 0; border-top: var(--line); }
+.sounder-usage dt { flex: 1 1 200px; min-width: 0; }
+.sounder-usage dd { color: var(--dsw-alias-label-secondary); font-variant-numeric: tabular-nums; }
 @media (prefers-reduced-motion: reduce) { .sounder *, .sounder *::before { transition: none !important; } }
 `,
   }),

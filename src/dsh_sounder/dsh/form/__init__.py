@@ -1,130 +1,75 @@
-"""What the settings form asks of the worker. `changes` are its unsaved edits to the saved `config`."""
+"""The settings form. Its script only draws what these methods give it, and forwards what is typed.
 
-import time
-from collections.abc import Awaitable, Callable, Mapping
-from contextlib import aclosing, suppress
-from dataclasses import dataclass
+Each takes the script's `draft`, which holds only the edits, and lays it over the files as they are now.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import wraps
 
 import msgspec
 
-from dsh_sounder.backends import backend_named
-from dsh_sounder.dsh.form.edits import Edits, Values
-from dsh_sounder.dsh.form.messages import describe_failure, explain
-from dsh_sounder.dsh.profile.host import row_settings
-from dsh_sounder.errors import SettingsError, SounderError
+from dsh_sounder.dsh.form.edits import Draft, Edits
+from dsh_sounder.dsh.form.row import SavedRow, Values, running_profile
+from dsh_sounder.dsh.form.trial import try_each
+from dsh_sounder.dsh.form.usage import usage
+from dsh_sounder.dsh.form.view import Review, in_both
+from dsh_sounder.dsh.profile.writing import editing
+from dsh_sounder.errors import SounderError
 from dsh_sounder.host import Host
-from dsh_sounder.messages import Message
-from dsh_sounder.net.routes import shown, tls_context
-from dsh_sounder.settings import Settings
-from dsh_sounder.settings.resolve import resolve_backends
-from dsh_sounder.sounder import Sounder
-from dsh_sounder.store import local_store
-from dsh_sounder.usage import usage_report
 
-QUERIES_PER_TOOL_CALL = 4  # the most that DSH's web_search takes
+Method = Callable[[Values, Host], Awaitable[Values]]
 
 
-async def review(params: Values, host: Host) -> object:
-    """What to save, what is wrong, and where each service's queries would go."""
-    edits = _edits(params)
-    problems, services = {problem.field: problem for problem in edits.problems}, []
-    try:
-        services = _describe_services(row_settings(edits.config, host), host)
-    except SettingsError as error:
-        problems.setdefault(error.field, error)
-    explained = [explain(problem, listed=bool(edits.config.get("backends"))) for problem in problems.values()]
-    return {
-        # A fault elsewhere in the file, which the form cannot mend, does not hold up a save.
-        "refused": bool(edits.problems) or any(problem["field"] for problem in explained),
-        "changes": edits.changes,
-        "moved": edits.moved,
-        "problems": explained,
-        "services": services,
-    }
+async def review(params: Values, host: Host) -> Values:
+    return await asyncio.to_thread(lambda: _review(params, host).view())
 
 
-async def trial(params: Values, host: Host) -> object:
-    """One search with the form's values and typed keys, none of which is stored."""
-    edits = _edits(params)
-    try:
-        if edits.problems:
-            raise edits.problems[0]
-        # The official provider would hide a failure, and bill for it.
-        settings = row_settings(edits.config | {"sessionPlanning": False, "noRoute": "raw"}, host)
-        async with Sounder(settings, _TrialHost(host, params["secrets"] | edits.moved)) as sounder:
-            started = time.perf_counter()
-            result = await sounder.search(params["query"])
-            return result.to_dict() | {"seconds": time.perf_counter() - started}
-    except SounderError as error:
-        return {"failure": describe_failure(error)}
+async def save(params: Values, host: Host) -> Values:
+    """Gives the secrets, which the script hands to DSH's credential store once the settings are saved."""
+
+    def write() -> Values:
+        with editing(running_profile(params)):
+            checked = _review(params, host)
+            if checked.refusal:
+                raise SounderError(checked.refusal)
+            checked.edits.row.save(checked.edits.config, fetch=checked.edits.fetch)
+            return {"secrets": checked.edits.secrets}
+
+    return await asyncio.to_thread(write)
 
 
-async def usage(params: Values, host: Host) -> object:
-    configs = []
-    with suppress(SettingsError):
-        configs = resolve_backends(row_settings(params.get("config"), host), host)
-    async with aclosing(local_store()) as store:
-        used = usage_report(await store.quota.usage(), configs)
-    backends = [
-        {
-            "name": backend_named(row.backend).label,
-            "endpoint": row.endpoint,
-            "calls": row.calls,
-            "limit": row.monthly_limit,
-        }
-        for row in used.backends
-        if row.calls
-    ]
-    return {"month": used.month, "backends": backends, "planning": msgspec.to_builtins(used.planning)}
+async def take_back(params: Values, host: Host) -> Values:
+    """Makes us DSH's search provider again."""
+
+    def write() -> Values:
+        with editing(running_profile(params)):
+            row = SavedRow(params)
+            row.save(row.config, fetch=row.fetches, search=True)
+            return {}
+
+    return await asyncio.to_thread(write)
 
 
-METHODS: dict[str, Callable[[Values, Host], Awaitable[object]]] = {
-    "review": review,
-    "test": trial,
-    "usage": usage,
-}
+async def test(params: Values, host: Host) -> Values:
+    return {"lines": await try_each(await asyncio.to_thread(_review, params, host), params["query"], host)}
 
 
-@dataclass(frozen=True)
-class _TrialHost(Host):
-    host: Host
-    typed: Mapping[str, str | None]
-
-    async def credential(self, name: str) -> str | None:
-        return self.typed[name] if name in self.typed else await self.host.credential(name)
-
-    def searxng_address(self) -> str | None:
-        return self.host.searxng_address()
-
-    def points_elsewhere(self) -> Message | None:
-        return self.host.points_elsewhere()
+def _review(params: Values, host: Host) -> Review:
+    return Review(Edits(SavedRow(params), msgspec.convert(params.get("draft") or {}, Draft)), host)
 
 
-def _edits(params: Values) -> Edits:
-    saved = params.get("config")
-    return Edits(saved if isinstance(saved, Mapping) else {}, params["changes"])
+def _with_failure(method: Method) -> Method:
+    """The bridge would pass an error on in English, which is for a model."""
 
-
-def _describe_services(settings: Settings, host: Host) -> list[Values]:
-    each = 1 if settings.session_planning is False else settings.max_queries
-    calls = {"queries": QUERIES_PER_TOOL_CALL, "each": each, "total": QUERIES_PER_TOOL_CALL * each}
-    if settings.ca_file:
-        tls_context(settings.ca_file)
-    if not settings.backends:
-        return [_describe(settings, calls, host)]
-    described = []
-    for index, written in enumerate(settings.backends):
+    @wraps(method)
+    async def answer(params: Values, host: Host) -> Values:
         try:
-            if written.ca_file:
-                tls_context(written.ca_file)
-            described.append(_describe(Settings(backends=[written]), calls, host))
-        except SettingsError as error:
-            raise SettingsError(f"backends[{index}].{error.field}", error.problem) from None
-    return described
+            return await method(params, host)
+        except SounderError as error:
+            return {"failure": in_both(error.message)}
+
+    return answer
 
 
-def _describe(alone: Settings, calls: Values, host: Host) -> Values:
-    for entry in resolve_backends(alone, host):
-        if not entry.keyless:
-            return {"endpoint": shown(entry.endpoint), "calls": calls if entry.backend.paid else None}
-    return {}
+METHODS = {it.__name__: _with_failure(it) for it in (review, save, take_back, test, usage)}

@@ -1,110 +1,294 @@
-"""Checks the form's edits, and tidies them for the settings file."""
+"""The form's draft, laid over the saved row. Whatever the draft does not touch stays as it was written."""
 
-import json
-import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
-from dsh_sounder.errors import SettingsError
-from dsh_sounder.messages import say
-from dsh_sounder.settings import BackendSettings, RerankSettings, Settings
-from dsh_sounder.settings.changes import changed
-from dsh_sounder.settings.normalize import CREDENTIAL_REFERENCE
-from dsh_sounder.settings.secrets import move_secrets, move_store_password, refuse_secret
-from dsh_sounder.settings.section import Option, Section, plain
+from msgspec import Struct
 
-Values = dict[str, Any]
+from dsh_sounder.backends import backend_named
+from dsh_sounder.dsh.form import keys
+from dsh_sounder.dsh.form.controls import CARD, RERANK, TOP, Options, as_text, shown_value, typed_value
+from dsh_sounder.dsh.form.row import SavedRow, Values
+from dsh_sounder.errors import SettingsError
+from dsh_sounder.messages import Message, say
+from dsh_sounder.settings import normalize
+from dsh_sounder.settings.changes import BOUND_TO_SERVICE, by_main_key, changed, main_key, service_of
+from dsh_sounder.settings.secrets import move_secrets, move_store_password, refuse_secret
+from dsh_sounder.settings.section import is_blank
+
+FETCH = "fetch"  # the one control that is not a setting of ours: it belongs to DSH's `web` row
+
+
+class Typed(Struct):
+    """What was entered in one part of the form."""
+
+    values: dict[str, str] = {}  # by key; a blank one removes the setting
+    secrets: dict[str, str | None] = {}  # by slot; None removes the stored one
+
+
+class Draft(Struct):
+    """Parts are `top`, `rerank` and the cards. A saved card's id is its place in the file."""
+
+    parts: dict[str, Typed] = {}
+    order: list[str] | None = None  # once cards were added, moved or removed
+    seen: dict[str, dict[str, str]] | None = None  # `Edits.seen`, from before the first keystroke
+
+
+@dataclass
+class Part:
+    options: Options
+    saved: Values
+    typed: Typed
+    service: str
+    written: Values  # `saved`, after the edits
+    problems: dict[str, SettingsError] = field(default_factory=dict)
 
 
 class Edits:
-    """`typed` holds the top-level keys that the form would write. None removes one."""
+    def __init__(self, row: SavedRow, draft: Draft) -> None:
+        self.row = row
+        self.moved: dict[str, str] = {}  # secrets taken out of typed values, by their new credentials' names
+        self._taken = set(normalize.CREDENTIAL_REFERENCE.findall(f"{row.config} {draft.parts}"))
+        entries = _entries(row.config)
+        alone = {key: value for key, value in row.config.items() if main_key(key) in BOUND_TO_SERVICE}
+        saved = {str(at): _mapping(entry) for at, entry in enumerate(entries or [alone])}
+        rerank = by_main_key(row.config).get("rerank")
 
-    def __init__(self, saved: Mapping[str, Any], typed: Mapping[str, Any]) -> None:
-        self.problems: list[SettingsError] = []  # one for each wrong field, and not just the first
-        self.moved: dict[str, str] = {}  # secrets taken out of the values, by their new credential names
-        self._saved_text = json.dumps(saved)
-        self._names_in_use = set(CREDENTIAL_REFERENCE.findall(json.dumps(typed)))
-        self.changes: Values = dict.fromkeys(typed) | self._tidy(Settings, typed, "")
-        untouched = dict(self._kept(saved, typed))
-        with self._noting(""):
-            # What another service or address must not get is changed as well.
-            left = changed(dict(self._kept(saved, {})), self.changes)
-            self.changes |= {key: left.get(key) for key, value in untouched.items() if left.get(key) != value}
-        if typed.keys() & {"endpoint", "headers"}:
-            # These two are judged together, since a login moves from the one to the other.
-            kept = {key: untouched.get(key) for key in ("endpoint", "headers") if key not in self.changes}
-            before = self._tidy(BackendSettings, kept, "") | self.changes
-            after = self._without_secrets(before, "")
-            self.changes |= {
-                key: after.get(key) for key in before | after if after.get(key) != before.get(key)
-            }
-        untouched = {key: value for key, value in untouched.items() if key not in self.changes}
-        self.config = untouched | {key: value for key, value in self.changes.items() if value is not None}
+        def part(name: str, options: Options, values: Values, service: str = "") -> Part:
+            return Part(options, values, draft.parts.get(name, Typed()), service, values)
 
-    def _kept(self, saved: Mapping[str, Any], typed: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-        """The saved values that these edits leave alone, under their main names."""
-        for key, value in saved.items():
-            found = _option(key)
-            if found is None or found.key not in typed:
-                yield found.key if found and found.key not in saved else key, value
-            elif key not in (found.key, *found.aliases):
-                # DSH shows the form only the keys in the schema, so it could not remove this one.
-                self.problems.append(SettingsError(found.key, say("form_edits.other_spelling", key=key)))
+        self.top = part("top", TOP, row.config)
+        self.rerank = part("rerank", RERANK, rerank if isinstance(rerank, dict) else {}, keys.RERANKER)
+        self.cards = {name: part(name, CARD, saved.get(name, {})) for name in draft.order or saved}
+        self.listed = bool(entries) or len(self.cards) > 1
+        self.seen = {name: self.shown(CARD, values) for name, values in saved.items()}
+        self.seen |= {"top": self.shown(TOP, row.config), "rerank": self.shown(RERANK, self.rerank.saved)}
+        self.conflict = self._conflict(draft)
 
-    def _tidy(self, section: type[Section], values: Mapping[str, Any], prefix: str) -> Values:
-        tidied = {}
-        for key, value in values.items():
-            if value is None or not str(value).strip():
-                continue
-            with self._noting(prefix):
-                found = section.option_named(key)
-                tidied[found.key] = self._tidy_value(found, value)
-                # A login that the file already holds is the user's own doing.
-                if found.key == "proxy" and json.dumps(value) not in self._saved_text:
-                    refuse_secret(key, tidied[found.key])
-        return tidied
+        for card in self.cards.values():
+            self._edit_card(card)
+        self._edit_rerank()
+        self._name_keys()
+        self.config = self.top.written = changed(self._with_cards(entries), self._top_change())
+        self.fetch = self.top.typed.values.get(FETCH, as_text(row.fetches)) == "true"
 
-    def _tidy_value(self, found: Option, value: Any) -> Any:
-        if found.key == "backends":
-            prefixes = (f"backends[{index}]." for index in range(len(value)))
-            return [
-                self._without_secrets(self._tidy(BackendSettings, entry, prefix), prefix)
-                for entry, prefix in zip(value, prefixes, strict=True)
-            ]
-        if found.key == "rerank":
-            rerank = self._tidy(RerankSettings, value, "rerank.")
-            with self._noting("rerank."):
-                refuse_secret("endpoint", rerank.get("endpoint", ""))
-            return rerank or None
-        if isinstance(value, str):
-            value = _mapping(found, value) if isinstance(found.default, Mapping) else value.strip()
-        if found.key == "store":
-            return move_store_password(found.read(value), self.moved, self._names_in_use)
-        return plain(found.read(value))
+    @property
+    def parts(self) -> dict[str, Part]:
+        return {"top": self.top, "rerank": self.rerank, **self.cards}
 
-    def _without_secrets(self, service: Values, prefix: str) -> Values:
-        with self._noting(prefix):
-            return move_secrets(service, self.moved, self._names_in_use)
-        return service
+    @property
+    def secrets(self) -> dict[str, str | None]:
+        """What to store, by name. A key whose field has since left the form is not among them."""
+        found: dict[str, str | None] = {}
+        for part in self.parts.values():
+            for slot, secret in part.typed.secrets.items():
+                if secret is None:
+                    name = self.slots(part, part.saved).get(slot) or self.slots(part).get(slot)
+                else:
+                    name = self.slots(part).get(slot) if secret.strip() else None
+                if name:
+                    found[name] = secret and secret.strip()
+        return found | self.moved
 
-    @contextmanager
-    def _noting(self, prefix: str) -> Iterator[None]:
-        try:
-            yield
-        except SettingsError as error:
-            self.problems.append(SettingsError(prefix + error.field, error.problem))
+    def slots(self, part: Part, values: Values | None = None) -> dict[str, str | None]:
+        if values is not None and part.options is CARD and self._service(values) != part.service:
+            return {}
+        keyed = by_main_key(part.written if values is None else values)
+        own = {key: value for key, value in keyed.items() if key in part.options}
+        return keys.slots(part.service, own | self.row.evaluated({"apiKeyEnv": own.get("apiKeyEnv")}))
+
+    def shown(self, options: Options, values: Values) -> dict[str, str]:
+        """The text of each control."""
+        keyed = by_main_key(values)
+        texts = {key: shown_value(found, keyed.get(key)) for key, found in options.items()}
+        if (
+            options is CARD and texts["backend"] == "auto"
+        ):  # an address says SearXNG, and a blank says nothing
+            implied = self._service(values)
+            texts["backend"] = "" if implied == "auto" and is_blank(keyed.get("backend")) else implied
+        return texts | ({FETCH: as_text(self.row.fetches)} if options is TOP else {})
+
+    def _service(self, values: Values) -> str:
+        return service_of(self.row.evaluated(values))
+
+    def _conflict(self, draft: Draft) -> Message | None:
+        """Another window's save holds, unless it changed the same field, or what a card stands for."""
+        if draft.seen is None:
+            return None
+
+        def services(seen: dict[str, dict[str, str]]) -> list[tuple[str, str]]:
+            return [(texts["backend"], texts["endpoint"]) for name, texts in seen.items() if name.isdecimal()]
+
+        cards_touched = draft.order or draft.parts.keys() - {"top", "rerank"}
+        if cards_touched and services(draft.seen) != services(self.seen):
+            return say("form_edits.services_changed")
+        for name, part in self.parts.items():
+            for key, text in part.typed.values.items():
+                if name in self.seen and self.seen[name][key] not in (draft.seen[name][key], text):
+                    part.problems[key] = SettingsError(key, say("form_edits.changed_elsewhere"))
+        return None
+
+    def _change(self, part: Part, under: Values, wanted: Collection[str]) -> Values:
+        """Of the `wanted` keys, the typed values that differ from `under`. A wrong one is noted instead."""
+        change, texts, keyed = {}, self.shown(part.options, under), by_main_key(under)
+        for key, text in part.typed.values.items():
+            if key in wanted and text.strip() != texts[key].strip():
+                with _noting(part):
+                    value = typed_value(part.options[key], text, keyed.get(key))
+                    if value and (key == "proxy" or (key == "endpoint" and part is self.rerank)):
+                        refuse_secret(key, value)
+                    if value and key == "store":
+                        value = move_store_password(value, self.moved, self._taken)
+                    change[key] = value
+        return change
+
+    def _edit_card(self, card: Part) -> None:
+        """First the service, then the address, then the rest: each is typed over what the last has left."""
+        was = self._service(card.saved)
+        card.service = card.typed.values.get("backend") or was
+        change = self._change(card, card.saved, ["backend"])
+        change |= self._change(card, self._changed(card, change), ["endpoint"])
+        left = self._changed(card, change)
+        change |= self._change(card, left, CARD.keys() - {"backend", "endpoint"})
+        if not change:
+            return
+        if card.service == "auto":
+            card.service = service_of({key: value for key, value in change.items() if value is not None})
+        card.written = self._changed(card, change)
+        # Naming it keeps an address that is emptied, now or later, from meaning "public".
+        if card.service not in ("auto", was) or card.service not in ("auto", self._service(card.written)):
+            card.written = self._changed(card, change | {"backend": card.service})
+        lost = {name: it for name, it in _headers(card.saved).items() if name not in _headers(left)}
+        with _noting(card):
+            # Headers that were edited before the address still hold the old server's secrets.
+            if card.service == was and any(
+                it in lost.items() for it in (change.get("headers") or {}).items()
+            ):
+                card.written = _with(card.written, {"headers": _headers(left) or None})
+                raise SettingsError("headers", say("form_edits.secret_of_old_address"))
+            self._move_secrets(card, change)
+
+    def _changed(self, card: Part, change: Values) -> Values:
+        """`changed` judges by the service and the address, so it is given their values, not expressions."""
+        deciding = {
+            key: value for key, value in card.saved.items() if main_key(key) in ("backend", "endpoint")
+        }
+        known = card.saved | self.row.evaluated(deciding)
+        named = {} if card.service in ("auto", "searxng") else {"backend": card.service}
+        result = changed(known, named | change)
+        return result | {
+            key: it for key, it in deciding.items() if key in result and main_key(key) not in change
+        }
+
+    def _move_secrets(self, card: Part, change: Values) -> None:
+        """A login in the address, and secret headers, become references to credentials."""
+        address, headers = change.get("endpoint") or "", _headers(card.written)
+        if not (change.get("headers") or "@" in address):
+            if address:
+                refuse_secret("endpoint", address)
+            return
+        if "@" in address and by_main_key(card.written).get("headers") and not headers:
+            raise SettingsError("endpoint", say("settings.two_logins"))  # all its headers are one expression
+        host = keys.host_of(self.row.evaluated(by_main_key(card.written).get("endpoint")))
+        text = {name: value for name, value in headers.items() if isinstance(value, str)}
+        section = {
+            "backend": card.service,
+            "endpoint": address or (host and f"http://{host}"),
+            "headers": text,
+        }
+        safe = move_secrets(section, self.moved, self._taken)
+        headers = {name: it for name, it in headers.items() if name not in text} | safe.get("headers", {})
+        card.written = _with(
+            card.written, {"headers": headers} | ({"endpoint": safe["endpoint"]} if address else {})
+        )
+
+    def _edit_rerank(self) -> None:
+        """Like a SearXNG's token, its key is one server's, and does not follow the address."""
+        for wanted in (["endpoint"], RERANK.keys() - {"endpoint"}):
+            self.rerank.written = changed(
+                self.rerank.written, self._change(self.rerank, self.rerank.written, wanted)
+            )
+
+    def _name_keys(self) -> None:
+        """A new card must not overwrite another's key, and a key with no default name needs one."""
+        parts = sorted((*self.cards.values(), self.rerank), key=self._is_new)
+        used: set[str] = set()
+        for part in parts:
+            slots, secrets = self.slots(part), part.typed.secrets
+            name, typed = slots.get(keys.KEY), bool((secrets.get(keys.KEY) or "").strip())
+            if keys.default_name(part.service):
+                shared = self._is_new(part) and name in used and not part.typed.values.get("apiKeyEnv")
+                needs_name = shared and (typed or not backend_named(part.service).key_optional)
+            else:
+                needs_name = typed and keys.KEY in slots and not name
+                if name and secrets.get(keys.KEY, "") is None:
+                    part.written = _with(part.written, {"apiKeyEnv": None})
+            if needs_name:
+                address = self.row.evaluated(by_main_key(part.written).get("endpoint"))
+                others = {it for other in parts for it in self.slots(other).values() if it}
+                named = {"apiKeyEnv": keys.new_name(part.service, address, others)}
+                part.written = _with(
+                    part.written, named if part is self.rerank else {"backend": part.service} | named
+                )
+            used |= {it for it in self.slots(part).values() if it}
+
+    def _is_new(self, part: Part) -> bool:
+        return part is not self.rerank and part.service != self._service(part.saved)
+
+    def _with_cards(self, entries: list[Any]) -> Values:
+        config, cards = self.row.config, self.cards
+        if not self.listed:
+            (card,) = cards.values()
+            if card.written == card.saved and "0" in cards:
+                return config
+            gone = BOUND_TO_SERVICE | {"backends"}
+            return {key: it for key, it in config.items() if main_key(key) not in gone} | card.written
+        written = [
+            # A bare name stays one.
+            entries[int(name)] if entries and card.saved and card.written == card.saved else card.written
+            for name, card in cards.items()
+        ]
+        if written == entries:
+            return config
+        rest = {key: it for key, it in config.items() if entries or main_key(key) not in BOUND_TO_SERVICE}
+        return _with(rest, {"backends": written})
+
+    def _top_change(self) -> Values:
+        change = self._change(self.top, self.row.config, TOP)
+        if self.rerank.written != self.rerank.saved:
+            change["rerank"] = self.rerank.written or None
+        return change
 
 
-def _option(key: str) -> Option | None:
-    with suppress(SettingsError):
-        return Settings.option_named(key)
-    return None
+@contextmanager
+def _noting(part: Part) -> Iterator[None]:
+    try:
+        yield
+    except SettingsError as error:
+        part.problems.setdefault(error.field.partition(".")[0], error)
 
 
-def _mapping(found: Option, text: str) -> dict[str, str]:
-    """The form shows a mapping as lines of text."""
-    pairs = [re.split("[:：]", line, maxsplit=1) for line in text.splitlines() if line.strip()]
-    if any(len(pair) < 2 for pair in pairs):
-        raise found.refusal(say("form_edits.one_pair_a_line"))
-    return {name.strip(): value.strip() for name, value in pairs}
+def _entries(config: Values) -> list[Any]:
+    """The entries of `backends`. An expression for the whole list is one that the form cannot open."""
+    listed = by_main_key(config).get("backends")
+    if isinstance(listed, str):
+        return list(normalize.names(listed))
+    return listed if isinstance(listed, list) else [listed] if listed else []
+
+
+def _mapping(entry: object) -> Values:
+    return entry if isinstance(entry, dict) else {"backend": entry}
+
+
+def _headers(values: Values) -> Mapping[str, Any]:
+    headers = by_main_key(values).get("headers")
+    return headers if isinstance(headers, Mapping) else {}
+
+
+def _with(values: Values, new: Values) -> Values:
+    """Sets keys under the spellings that they have, and drops nothing else. None removes one."""
+    spelling = {main_key(key): key for key in values}
+    merged = values | {spelling.get(key, key): value for key, value in new.items()}
+    return {key: value for key, value in merged.items() if value is not None or main_key(key) not in new}

@@ -110,6 +110,8 @@ class _Splicer:
 
     def _block_mapping(self, node: Node, old: dict[Any, Any], new: dict[Any, Any]) -> Iterator[_Edit]:
         column = node.value[0][0].start_mark.column
+        moves, old, new = self._moves_into_list(node, old, new)
+        yield from moves
         for key, value in node.value:
             start, end = key.start_mark.index, self._pair_end(key, value)
             if key.value in new:
@@ -126,6 +128,39 @@ class _Splicer:
         if added := _added(node, old, new):
             after = line_end(self.text, self._end(node))
             yield _Edit(after, after, self._lines(added, column))
+
+    def _moves_into_list(self, node: Node, old: Any, new: Any) -> tuple[list[_Edit], Any, Any]:
+        """Keys that become an item of a new list take their lines along. Also gives what is left to do."""
+        gone = {key: value for key, value in old.items() if key not in new}
+        pairs = [it for it in node.value if it[0].value in gone]
+        starts = [key.start_mark.index - key.start_mark.column for key, _ in pairs]
+        for name, items in _added(node, old, new).items():
+            origins = _origins([gone], items) if isinstance(items, list) else []
+            if not (pairs and 0 in origins and isinstance(items[origins.index(0)], dict)):
+                continue
+            if self.text[starts[0] : (first := pairs[0][0].start_mark).index].strip():
+                continue  # it shares its line with a list's dash
+            column, ends = first.column, [line_end(self.text, self._pair_end(*pair)) for pair in pairs]
+            spans = [(self._with_comments(start), end) for start, end in zip(starts, ends, strict=True)]
+            source = re.sub(
+                f"(?m)^ {{1,{column}}}", "", "".join(self.text[start:end] for start, end in spans)
+            )
+            moved = spliced(source, gone, items[origins.index(0)])
+            item = re.sub(r"(?m)^  (?=[^\s#])", "- ", textwrap.indent(moved, "  "), count=1)
+            lines = [
+                textwrap.indent(item, " " * (column + 2)) if at == 0 else self._lines([value], column + 2)
+                for value, at in zip(items, origins, strict=True)
+            ]
+            texts = [f"{' ' * column}{name}:{self.newline}{''.join(lines)}", *[""] * (len(spans) - 1)]
+            edits = [_Edit(*span, text) for span, text in zip(spans, texts, strict=True)]
+            rest = {key: value for key, value in new.items() if key != name}
+            return edits, {key: value for key, value in old.items() if key not in gone}, rest
+        return [], old, new
+
+    def _with_comments(self, line_start: int) -> int:
+        """Where the comments right above that line begin."""
+        above = re.search(r"(?m)(?:^ *#.*\n)*\Z", self.text[max(line_start - 2000, 0) : line_start])
+        return line_start - len(above[0] if above else "")
 
     def _flow_mapping(self, node: Node, old: dict[Any, Any], new: dict[Any, Any]) -> Iterator[_Edit]:
         starts = [key.start_mark.index for key, _ in node.value]
@@ -164,10 +199,10 @@ class _Splicer:
 
     def _block_sequence(self, node: Node, old: list[Any], new: list[Any]) -> list[_Edit] | None:
         """An item keeps its lines, and the comments above it, wherever it moves."""
-        if not (dash := _DASH.match(self.text, node.start_mark.index - node.start_mark.column)):
+        dash = _DASH.match(self.text, node.start_mark.index - node.start_mark.column)
+        if not dash or len(dash[1]) != node.start_mark.column:  # as in `- - a`
             return None
-        above = re.search(r"(?m)(?:^ *#.*\n)*\Z", self.text[max(dash.start() - 2000, 0) : dash.start()])
-        bounds = [dash.start() - len(above[0] if above else "")]
+        bounds = [self._with_comments(dash.start())]
         bounds += [line_end(self.text, self._end(item)) for item in node.value]
         items = []
         for value, at in zip(new, _origins(old, new), strict=True):

@@ -1,0 +1,116 @@
+"""A setting on the form: the kind of its control, and its value as that control's text."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any, Literal, get_args, get_origin
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from dsh_sounder.dsh.profile.splicing import Script, dump
+from dsh_sounder.errors import SettingsError
+from dsh_sounder.messages import say
+from dsh_sounder.settings import BackendSettings, RerankSettings, Settings
+from dsh_sounder.settings.changes import BOUND_TO_SERVICE
+from dsh_sounder.settings.section import Option, Section, is_blank, plain
+
+Options = Mapping[str, Option]
+
+_EXPRESSION = "!!js"
+_NO_CONTROL = ("backends", "rerank")
+
+
+def _by_key(section: type[Section]) -> dict[str, Option]:
+    return {found.key: found for found in section.options.values() if found.key not in _NO_CONTROL}
+
+
+# The form's parts: a card for each service, the top level, and the reranker.
+CARD = _by_key(BackendSettings)
+TOP = {key: found for key, found in _by_key(Settings).items() if key not in BOUND_TO_SERVICE}
+RERANK = _by_key(RerankSettings)
+
+
+def control_of(found: Option) -> Literal["switch", "choice", "pairs", "yaml", "number", "text"]:
+    if found.type is bool:
+        return "switch"
+    if any(True for _ in choices_of(found.type)):
+        return "choice"
+    if isinstance(found.default, Mapping):
+        return "pairs"
+    kinds = set(_members(found.type))
+    if any(isinstance(kind, type) and issubclass(kind, Section) for kind in kinds):
+        return "yaml"
+    return "number" if kinds & {int, float} else "text"
+
+
+def choices_of(declared: object) -> Iterator[object]:
+    if declared is bool:
+        yield from (True, False)
+    elif get_origin(declared) is Literal:
+        yield from get_args(declared)
+    else:
+        for member in get_args(declared):
+            yield from choices_of(member)
+
+
+def shown_value(found: Option, written: Any) -> str:
+    """As it was written, except that a choice is spelled as the form's list has it."""
+    control = control_of(found)
+    if control in ("switch", "choice", "yaml"):
+        with suppress(SettingsError):
+            written = plain(found.default if is_blank(written) else found.read(written))
+    return dump(written) if control == "yaml" and isinstance(written, Mapping) else as_text(written)
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, Script):
+        return f"{_EXPRESSION} {' '.join(value.code.split())}"
+    if isinstance(value, Mapping):
+        return "\n".join(f"{name}: {as_text(inner)}" for name, inner in value.items())
+    if isinstance(value, list | tuple):
+        return ", ".join(map(as_text, value))
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "" if value is None else str(value)
+
+
+def typed_value(found: Option, text: str, written: object) -> Any:
+    """What to write for `text`, checked and tidied. In a mapping, an untouched line stays as it is."""
+    if not (text := text.strip()):
+        return None
+    if control_of(found) != "pairs":
+        _refuse_expression(found, text)
+        return plain(found.read(_yaml(found, text) if control_of(found) == "yaml" else text))
+    before = written if isinstance(written, Mapping) else {}
+    lines = {as_text({name: value}).strip(): {name: value} for name, value in before.items()}
+    pairs: dict[str, Any] = {}
+    for line in filter(None, map(str.strip, text.splitlines())):
+        pairs |= lines.get(line) or _pair(found, line)
+    return pairs
+
+
+def _pair(found: Option, line: str) -> Any:
+    _refuse_expression(found, line)
+    name, *value = re.split("[:：]", line, maxsplit=1)
+    if not value:
+        raise found.refusal(say("form_edits.one_pair_a_line"))
+    return plain(found.read({name.strip(): value[0].strip()}))
+
+
+def _yaml(found: Option, text: str) -> object:
+    try:
+        return YAML(typ="safe", pure=True).load(text)
+    except (YAMLError, ValueError, TypeError, RecursionError):
+        raise found.refusal(say("settings.yaml_colon")) from None
+
+
+def _refuse_expression(found: Option, text: str) -> None:
+    if _EXPRESSION in text:
+        raise SettingsError(found.key, say("form_edits.expression"))
+
+
+def _members(declared: object) -> Iterator[object]:
+    yield declared
+    for member in get_args(declared):
+        yield from _members(member)
