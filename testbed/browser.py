@@ -32,6 +32,7 @@ def serve(dsh: Dsh) -> contextlib.AbstractContextManager[str]:
     rows = [
         {"id": "workspace-controller", "config": {"documentsDirectory": str(dsh.workspace)}},
         {"id": "ui-settings-general", "config": {"welcomeNoticeVersion": _WELCOME_NOTICE}},
+        {"id": "ui-plugin-manager", "config": {"registryProbeEnabled": False}},  # it pings public hosts
     ]
     return dsh.web([rows])
 
@@ -74,10 +75,7 @@ def add_plugin(page: Page, source: str) -> None:
     dialog = page.get_by_role("dialog")
     dialog.get_by_role("textbox").fill(source)
     dialog.get_by_role("button", name="Install", exact=True).click()
-    try:
-        dialog.get_by_role("button", name=re.compile("^Enable")).click()
-    finally:
-        print(dialog.aria_snapshot() if dialog.count() else "")
+    dialog.get_by_role("button", name=re.compile("^Enable")).click()
     dialog.wait_for(state="hidden")
 
 

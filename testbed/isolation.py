@@ -2,10 +2,14 @@
 
 import ipaddress
 import os
+import platform
 import re
 import socket
 import socketserver
+import tempfile
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -67,7 +71,7 @@ class Tripwire(socketserver.ThreadingTCPServer):
     def environment(self, folder: Path) -> dict[str, str]:
         """Variables that send all but loopback traffic here, and keep all state under `folder`."""
         return {
-            **dict.fromkeys((*PROXY_VARIABLES, "DDGS_PROXY"), self.url),
+            **dict.fromkeys(PROXY_VARIABLES, self.url),
             **dict.fromkeys(("NO_PROXY", "no_proxy"), "127.0.0.1,localhost,::1"),
             "DSH_HOME": str(folder / "dsh-home"),
             "DSH_SOUNDER_STATE_DIR": str(folder / "state"),
@@ -76,3 +80,16 @@ class Tripwire(socketserver.ThreadingTCPServer):
             "DEEPSEEK_BASE_URL": self.url,
             "DEEPSEEK_SEARCH_BASE_URL": self.url,
         }
+
+
+@contextmanager
+def for_benchmark() -> Iterator[None]:
+    """Names the machine, and isolates this process and its children from then on."""
+    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    with Tripwire() as tripwire, tempfile.TemporaryDirectory() as folder:
+        for name in personal_variables():
+            del os.environ[name]
+        os.environ.update(tripwire.environment(Path(folder)))
+        yield
+    if tripwire.attempts:
+        print(f"\nBlocked attempts to leave this machine: {sorted(set(tripwire.attempts))}")

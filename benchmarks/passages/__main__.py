@@ -1,12 +1,10 @@
 """Run with `python -m benchmarks.passages`. Exits 1 when a target is missed."""
 
 import asyncio
-import os
 import sys
-import tempfile
 
 from benchmarks.passages import answers, cost
-from testbed import data
+from testbed import data, isolation
 
 
 async def main() -> bool:
@@ -20,6 +18,5 @@ async def main() -> bool:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as state:
-        os.environ["DSH_SOUNDER_STATE_DIR"] = state
+    with isolation.for_benchmark():
         sys.exit(0 if asyncio.run(main()) else 1)

@@ -3,7 +3,6 @@
 import argparse
 import io
 import os
-import platform
 import statistics
 import subprocess
 import sys
@@ -63,21 +62,18 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
 
-    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
-    with isolation.Tripwire() as tripwire, tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         pins.download()
         contestants = {
             arguments.against: (released(arguments.against, folder), folder / "wheels"),
             "this checkout": (bundle_files.current(), pins.WHEELS),
         }
-        for name in isolation.personal_variables():
-            del os.environ[name]
-        os.environ.update(tripwire.environment(folder))
         runs = {name: [] for name in contestants}
-        for _ in range(arguments.runs):
-            for name, (files, wheels) in contestants.items():
-                runs[name].append(first_result(files, wheels, arguments.rate * 1000))
+        with isolation.for_benchmark():
+            for _ in range(arguments.runs):
+                for name, (files, wheels) in contestants.items():
+                    runs[name].append(first_result(files, wheels, arguments.rate * 1000))
 
     medians = {name: [*map(statistics.median, zip(*each, strict=True))] for name, each in runs.items()}
     print_table(

@@ -186,7 +186,7 @@ class McpSearxng(Mcp):
 
     def launch(self, scratch: str) -> tuple[Sequence[str | Path], dict[str, str]]:
         # Its default of 300 calls a minute is fewer than an instant server allows.
-        return ["node", rivals.MCP_SEARXNG], {
+        return [rivals.node(), rivals.MCP_SEARXNG], {
             "SEARXNG_URL": ";".join(self.urls),
             "MCP_TOOL_RATE_MAX": "10000",
         }

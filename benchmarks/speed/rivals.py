@@ -1,5 +1,6 @@
 """Installing the two rival MCP servers, by name, into a folder that git ignores."""
 
+import functools
 import os
 import shutil
 import subprocess
@@ -13,11 +14,12 @@ MCP_SEARXNG = FOLDER / "node_modules" / "mcp-searxng" / "dist" / "cli.js"
 WEB_SEARCH_PLUS = _SCRIPTS / "web-search-plus-mcp"
 
 
+@functools.cache
 def node() -> str:
-    found = shutil.which("node")
+    found = shutil.which("node", path=FOLDER.with_name("node") / "bin") or shutil.which("node")
     version = found and subprocess.check_output([found, "--version"], text=True)
     if not found or int(version[1:].split(".")[0]) < 22:
-        sys.exit("mcp-searxng needs Node 22 or later, first on PATH.")
+        sys.exit("mcp-searxng needs Node 22 or later: first on PATH, or where .ci/run puts it.")
     return found
 
 

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from functools import partial
 from multiprocessing.connection import Connection
 
+from aiohttp.web import Request, StreamResponse
+
 from dsh_sounder import Finish, Host, Model
 from testbed import faults, web
 from testbed.fake_searxng import Engine, FakeSearxng, merge
@@ -83,7 +85,7 @@ class SimulatedModel(Host):
         yield Finish()
 
 
-def _serve_instantly(results: int, pipe: Connection) -> None:
+def _serve(results: int, seconds: float, pipe: Connection) -> None:
     # Real text that holds every query word, so that no search looks off-topic.
     pages = [hit for word in _WORDS for hit in web.search(word, 40)]
     rows = [
@@ -92,17 +94,23 @@ def _serve_instantly(results: int, pipe: Connection) -> None:
     ]
     lists = [(Engine(name), rows[index::5] + rows[:3]) for index, name in enumerate(MEDIANS)]
     body = {"results": merge(lists), "answers": [], "infoboxes": [], "unresponsive_engines": []}
-    with Server(faults.status(200, json.dumps(body), content_type="application/json")) as server:
+    answer = faults.status(200, json.dumps(body), content_type="application/json")
+
+    async def late(request: Request) -> StreamResponse:
+        await asyncio.sleep(seconds)
+        return await answer(request)
+
+    with Server(late if seconds else answer) as server:
         pipe.send(server.url)
         pipe.recv()
 
 
 @contextmanager
-def instant_server(results: int) -> Iterator[str]:
-    """In a process of its own, so that its work is not charged to whoever runs in this one."""
+def instant_server(results: int, seconds: float = 0) -> Iterator[str]:
+    """It queues nothing, and answers after `seconds`. In a process of its own, so its work is not ours."""
     spawning = multiprocessing.get_context("spawn")
     ours, theirs = spawning.Pipe()
-    process = spawning.Process(target=_serve_instantly, args=(results, theirs), daemon=True)
+    process = spawning.Process(target=_serve, args=(results, seconds, theirs), daemon=True)
     process.start()
     try:
         yield ours.recv()

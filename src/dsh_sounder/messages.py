@@ -77,6 +77,12 @@ def entries(area: str) -> dict[str, Any]:
     return tomllib.loads((CATALOGUE / f"{area}.toml").read_text(encoding="utf-8"))
 
 
+def read_catalogue() -> None:
+    """Reads all of it now, for a command that is about to delete its own files."""
+    for path in CATALOGUE.glob("*.toml"):
+        entries(path.stem)
+
+
 def _mapped(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, tuple):
         return tuple(_mapped(item, change) for item in value)

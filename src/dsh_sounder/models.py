@@ -76,8 +76,8 @@ class Reply(Struct, frozen=True):
 
     hits: tuple[Hit, ...] = ()
     answers: tuple[str, ...] = ()
-    notes: tuple[Message | str, ...] = ()  # short lines for the model, such as "an option was not obeyed"
-    tips: tuple[Message | str, ...] = ()  # set-up advice, shown once
+    notes: tuple[Message, ...] = ()  # short lines for the model, such as "an option was not obeyed"
+    tips: tuple[Message, ...] = ()  # set-up advice, shown once
     correction: str = ""  # the engine's spelling of the query, whether it searched that or only suggests it
     partial: bool = False  # part of the service failed, so asking again may find more
 

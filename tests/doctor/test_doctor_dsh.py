@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import socket
 import sys
 import venv
 from pathlib import Path
@@ -70,6 +71,21 @@ def test_a_fresh_install_is_healthy(doctor, home, monkeypatch):
         assert words in report.said("ok")
     assert "results in" in report.said("ok", "search")
     assert "zhangsan" not in report.output
+
+
+@pytest.mark.parametrize(
+    ("answer", "provider", "suggested"),
+    [("198.18.0.7", "http", True), ("11.0.0.1", "http", False), ("198.18.0.7", "sounder", False)],
+)
+def test_our_reader_is_suggested_behind_a_fake_ip_proxy(
+    doctor, unbuilt, no_proxy, monkeypatch, answer, provider, suggested
+):
+    real = socket.getaddrinfo
+    monkeypatch.setattr(
+        socket, "getaddrinfo", lambda host, *a, **k: real(answer if host == "example.com" else host, *a, **k)
+    )
+    unbuilt.patch({"id": "web", "config": {"searchProvider": "sounder", "fetchProvider": provider}})
+    assert ("--profile headless --fetch" in doctor().said("warn", "tools")) == suggested
 
 
 @pytest.mark.parametrize(

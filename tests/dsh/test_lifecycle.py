@@ -147,7 +147,7 @@ def test_the_worker_gets_only_the_environment_it_needs(plugged, tripwire):
 
 def test_a_plan_that_never_ends_does_not_keep_dsh_alive(plugged, model, searxng):
     model.plan = [600]
-    searxng.engines[0].results = [{"url": "https://a.example/", "title": "asyncio gather"}]  # thin, so it plans
+    searxng.engines[0].results = [{"url": "https://a.example/", "title": "asyncio gather"}]  # thin
     patch = configured(endpoint=searxng.url, planTimeoutMs=600_000)
     run = plugged.headless(search("asyncio gather"), patches=[patch])
 

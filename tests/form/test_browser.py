@@ -40,6 +40,8 @@ class Ui:
             discard.click()
         browser.new_session(self.page)
         self.patch.write_bytes(text.encode())
+        if "!!js" in text:  # only DSH can work those out
+            self.wait_for_dsh()
         browser.open_form(self.page)
 
     def wait_for_dsh(self):
@@ -174,7 +176,6 @@ def test_a_hand_written_row_is_the_same_after_a_save_but_for_the_changed_key(ui,
     session_planning: 'never'
 """
     ui.open_file(before)
-    ui.wait_for_dsh()
     ui.press("More options")
     expect(ui.field("Address")).to_have_value(re.compile(r"^!!js \['http"))
     expect(ui.field("Query planning")).to_have_value("false")

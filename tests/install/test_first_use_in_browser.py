@@ -8,7 +8,6 @@ from testbed import browser
 from testbed.model import LAST_WORDS, search
 
 
-
 def test_add_plugin_with_a_git_url_ends_in_a_search(dsh, git_url, index, only_on_path, searxng):
     dsh.env["UV_DEFAULT_INDEX"] = "http://127.0.0.1:9/simple/"  # a mirror that is down
     only_on_path("python3", "uv", "pnpm", "node", "git", "sh", "sed", "dirname", "uname")

@@ -22,6 +22,8 @@ class Service(httpx2.AsyncBaseTransport):
         rows = [] if query == "asycnio" else pages(query, "a.example", self.total)
         if "fail" in query and page > 1:
             return httpx2.Response(503)
+        if "partly" in query and page > 1:
+            self.extra = {"unresponsive_engines": [["bing", "CAPTCHA"]]}
         chosen = rows[: body["max_results"]] if body else rows[10 * page - 10 : 10 * page]
         return httpx2.Response(200, json={"results": chosen, **self.extra})
 
@@ -64,6 +66,13 @@ async def test_a_failed_further_page_keeps_the_first_and_says_so(net):
         result = await it.search("fail", max_results=20)
     assert len(result.sources) == 10
     assert "503" in result.content
+
+
+async def test_what_a_further_page_reports_is_passed_on(net):
+    async with searxng(Service()) as it:
+        result = await it.search("partly", max_results=20)
+    assert len(result.sources) == 20
+    assert "CAPTCHA" in result.content
 
 
 async def test_a_paid_service_is_called_once_for_each_thing_asked(net, monkeypatch):

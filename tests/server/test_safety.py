@@ -120,7 +120,7 @@ def test_oversized_and_slow_requests_are_refused_while_others_are_served(server)
 
 
 async def test_one_token_cannot_take_every_place(server, backend):
-    backend.hook = lambda it: faults.silence if it.params["q"] == "flood" else None
+    backend.hook = lambda it: faults.silence if "flood" in it.params["q"] else None
     async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
         asked = (session.get(f"{server.url}/search?q=flood", headers=bearer("bo-secret")) for _ in range(520))
         flood = list(map(asyncio.ensure_future, asked))

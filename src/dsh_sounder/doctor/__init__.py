@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable
 
 from dsh_sounder.doctor.backend import BackendChecks
 from dsh_sounder.doctor.dsh import check_dsh, check_profile, is_meant_to_search
+from dsh_sounder.doctor.fetch import check_fetch
 from dsh_sounder.doctor.findings import Finding, Section, from_error
 from dsh_sounder.doctor.privacy import fit_to_paste
 from dsh_sounder.doctor.search import check_search, check_state
@@ -59,6 +60,7 @@ class _Doctor:
             yield Section(joined(["DSH"]), findings)
         for profile in chosen:
             findings, has_settings = await asyncio.to_thread(check_profile, profile)
+            findings += await check_fetch(profile) if has_settings else []
             more, backends = await self._try_settings(profile.name) if has_settings else ([], [])
             for section in (Section(say("doctor.profile", name=profile.name), findings + more), *backends):
                 yield section

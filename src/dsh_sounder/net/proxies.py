@@ -15,7 +15,7 @@ import httpx2
 
 def ambient_proxy(url: httpx2.URL) -> str | None:
     """The proxy for `url`, as it was written. Variables win over the system, and mean what they do to DSH."""
-    http, https, every = map(_variable, ("http_proxy", "https_proxy", "all_proxy"))
+    http, https, every = proxy_variables()
     bypass = _variable("no_proxy")
     found: str | None = (https or every or http) if url.scheme == "https" else (http or every)
     if not (http or https or every):
@@ -26,6 +26,10 @@ def ambient_proxy(url: httpx2.URL) -> str | None:
     if found and not any(_covers(entry, url) for entry in re.findall(r"[^\s,;]+", bypass.lower())):
         return found
     return None
+
+
+def proxy_variables() -> tuple[str, ...]:
+    return tuple(map(_variable, ("http_proxy", "https_proxy", "all_proxy")))
 
 
 def _variable(name: str) -> str:

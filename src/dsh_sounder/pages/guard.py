@@ -17,7 +17,7 @@ Address = IPv4Address | IPv6Address
 # Behind a proxy, local DNS is only a second opinion, and often a slow one.
 PROXIED_LOOKUP_SECONDS = 0.4
 
-_FAKE_IP = ip_network("198.18.0.0/15")
+FAKE_IP = ip_network("198.18.0.0/15")
 _NAT64 = ip_network("64:ff9b::/96")
 # Answers that say nothing of a host: poisoned ones (Teredo), and the IPv6 fake IPs of sing-box and mihomo.
 _MEANINGLESS = tuple(map(ip_network, ("2001::/32", "fc00::/18", "fdfe:dcba:9876::/48")))
@@ -32,7 +32,7 @@ async def destinations(url: httpx2.URL, private_hosts: tuple[str, ...], *, proxi
     if url.scheme not in ("http", "https") or not host:
         raise PageError(say("pages.not_http"))
     if any(f".{host}".endswith(f".{listed}") for listed in private_hosts):
-        return [host] if proxied else [str(address) for address in await _resolve(host)]
+        return [host] if proxied else [str(address) for address in await resolve(host)]
     with suppress(ValueError):
         _require_public([ip_address(host)])
         return [host]
@@ -41,9 +41,9 @@ async def destinations(url: httpx2.URL, private_hosts: tuple[str, ...], *, proxi
         raise _private()
 
     # Over TLS the certificate ties the connection to the public name, wherever the proxy finds it.
-    answers = await (_resolve_if_quick(host) if proxied and url.scheme == "https" else _resolve(host))
+    answers = await (_resolve_if_quick(host) if proxied and url.scheme == "https" else resolve(host))
     addresses = [found for found in answers if not any(found in network for network in _MEANINGLESS)]
-    _require_public([found for found in addresses if found not in _FAKE_IP])
+    _require_public([found for found in addresses if found not in FAKE_IP])
     if not addresses and not (proxied and url.scheme == "https"):
         raise PageError(say("pages.unknown_host"))
     # A proxy's rules go by name, and a poisoned local answer would send it to the wrong server.
@@ -69,7 +69,7 @@ def _is_public(address: Address) -> bool:
     return address.is_global and not (address.is_multicast or address.is_reserved)
 
 
-async def _resolve(host: str) -> list[Address]:
+async def resolve(host: str) -> list[Address]:
     """IPv4 first: a broken IPv6 route hangs, and there is no time for a second try."""
     try:
         answers = await in_thread(lambda: socket.getaddrinfo(host, None, type=socket.SOCK_STREAM))
@@ -81,6 +81,6 @@ async def _resolve(host: str) -> list[Address]:
 
 async def _resolve_if_quick(host: str) -> list[Address]:
     try:
-        return await asyncio.wait_for(_resolve(host), PROXIED_LOOKUP_SECONDS)
+        return await asyncio.wait_for(resolve(host), PROXIED_LOOKUP_SECONDS)
     except (PageError, TimeoutError):
         return []

@@ -21,7 +21,7 @@ def findings_of(race: Race, candidates: Sequence[Candidate], settings: Settings)
     used = [it for it in race.answers if it in trusted or (it.listing.hits and not it.good)]
     used.sort(key=lambda answer: candidates.index(answer.candidate))
 
-    notes = [joined([note]) for answer in used for note in answer.reply.notes]
+    notes = [note for answer in used for note in answer.reply.notes]
     if any(answer.reply.hits for answer in used) and not any(answer.listing.hits for answer in used):
         notes.append(say("retrieval.all_filtered"))
     # That some keyless service is blocked is normal, and nothing that the user can mend.
@@ -29,7 +29,7 @@ def findings_of(race: Race, candidates: Sequence[Candidate], settings: Settings)
     notes += [error.message for error in errors if error.where not in quiet]
     notes += [say("retrieval.too_slow", where=it.where) for it, _ in race.stragglers if it.where not in quiet]
     notes += [say("retrieval.suspended", where=it.where) for it, _ in race.suspended if it.where not in quiet]
-    tips = [joined([tip]) for answer in used for tip in answer.reply.tips]
+    tips = [tip for answer in used for tip in answer.reply.tips]
     if public := [
         it.candidate.client.config.backend.title for it in used if it.candidate.client.config.keyless
     ]:

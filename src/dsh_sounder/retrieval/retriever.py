@@ -162,6 +162,8 @@ class Retriever:
                     return replace(found, notes=(*found.notes, failed), expires=0)
                 if isinstance(outcome, BaseException):
                     raise outcome
+                notes = tuple(dict.fromkeys((*found.notes, *outcome.notes)))
+                found = replace(found, notes=notes, expires=min(found.expires, outcome.expires))
                 new = {hit.page for listing in outcome.listings for hit in listing.hits} - seen
                 if not (new and outcome.good):
                     return replace(found, more=False)

@@ -81,13 +81,23 @@ def typed_value(found: Option, text: str, written: object) -> Any:
         return None
     if control_of(found) != "pairs":
         _refuse_expression(found, text)
-        return plain(found.read(_yaml(found, text) if control_of(found) == "yaml" else text))
+        if control_of(found) != "yaml":
+            return plain(found.read(text))
+        tidy = plain(found.read(_yaml(found, text)))
+        return _as_written(tidy, _yaml(found, shown_value(found, written)), written)
     before = written if isinstance(written, Mapping) else {}
     lines = {as_text({name: value}).strip(): {name: value} for name, value in before.items()}
     pairs: dict[str, Any] = {}
     for line in filter(None, map(str.strip, text.splitlines())):
         pairs |= lines.get(line) or _pair(found, line)
     return pairs
+
+
+def _as_written(typed: Any, shown: Any, written: Any) -> Any:
+    """`typed`, with the file's own spelling wherever it still equals what the form showed."""
+    if all(isinstance(it, Mapping) for it in (typed, shown, written)):
+        return {key: _as_written(it, shown.get(key), written.get(key)) for key, it in typed.items()}
+    return written if typed == shown and written is not None else typed
 
 
 def _pair(found: Option, line: str) -> Any:

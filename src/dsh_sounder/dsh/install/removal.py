@@ -22,7 +22,7 @@ from dsh_sounder.dsh.profile.providers import FETCH, SEARCH, STOCK, Providers, m
 from dsh_sounder.dsh.profile.splicing import dump
 from dsh_sounder.dsh.profile.writing import editing, store_credentials, stored_credentials
 from dsh_sounder.errors import SettingsError
-from dsh_sounder.messages import Message, say
+from dsh_sounder.messages import Message, read_catalogue, say
 from dsh_sounder.settings.changes import by_main_key
 from dsh_sounder.settings.secrets import masked
 
@@ -32,6 +32,7 @@ def uninstall(profiles: Sequence[Profile], home: Path, report: Callable[[Message
         return []
     for profile in profiles:
         profile.layers()  # an unreadable file stops this before any profile has changed
+    read_catalogue()
     outcomes = []
     with bootstrap.locked(home, lambda: report(say("install.waiting"))):
         for profile in profiles:

@@ -25,7 +25,7 @@ class Protocol(HttpToolsProtocol):
         self._stop_timer()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         while data and not (self._refused or self.transport.is_closing()):
             self._start_timer()
             room = len(data) if self._head_bytes is None else MOST_HEAD_BYTES - self._head_bytes
