@@ -285,7 +285,7 @@ def test_in_chinese_each_failure_is_explained_wholly_in_chinese(ui, chinese, tav
     assert brightness(field) < 100 < brightness(ui.field("Searches per query"))
 
     chinese.page.set_viewport_size({"width": 420, "height": 900})
-    assert form.evaluate("it => it.scrollWidth <= it.clientWidth")
+    wait_for(lambda: form.evaluate("it => it.scrollWidth <= it.clientWidth"))  # once the sidebar has folded
 
 
 def brightness(element):

@@ -123,7 +123,7 @@ textarea.sounder-input { height: auto; min-height: 34px; padding: 7px 12px; resi
 
 .sounder-footer { display: flex; flex-wrap: wrap; align-items: center; gap: 8px; padding: 12px 0; margin-bottom: -12px; border-top: var(--line); }
 .sounder-footer[data-pinned="true"] {
-  position: sticky; bottom: 0; margin-inline: -12px; padding: 12px;
+  position: sticky; bottom: 0; padding: 12px;
   border: 0.5px solid var(--dsw-alias-border-l3); border-radius: var(--dsw-radius-lg);
   background: var(--dsw-alias-bg-layer-2); box-shadow: 0 2px 12px rgb(0 0 0 / 8%);
 }
