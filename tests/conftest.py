@@ -1,4 +1,5 @@
 import sys
+from datetime import UTC, datetime
 
 import hypothesis
 import pytest
@@ -62,6 +63,12 @@ def no_proxy(monkeypatch):
     """For tests of direct connections. This process still cannot leave the machine; a subprocess could."""
     for name in (*isolation.PROXY_VARIABLES, "NO_PROXY", "no_proxy"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def still_clock(time_machine):
+    """This process's wall clock stands still, so neither midnight nor a slow machine changes a result."""
+    time_machine.move_to(datetime(2026, 11, 18, 12, tzinfo=UTC), tick=False)
 
 
 @pytest.fixture

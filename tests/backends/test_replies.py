@@ -134,7 +134,7 @@ def serper_date(text):
     return serper.read({"organic": [{"link": URL, "date": text}]}).hits[0].published
 
 
-def test_serpers_displayed_dates():
+def test_serpers_displayed_dates(still_clock):
     assert {serper_date(text) for text in ("Mar 3, 2024", "3 Mar 2024", "2024年3月3日")} == {"2024-03-03"}
     assert {serper_date(text) for text in ("Mar 33, 2024", "soon", "")} == {None}
     for text, days in {

@@ -68,7 +68,7 @@ def test_brave_gets_only_values_from_its_closed_lists(language, terms, search_la
     assert (request["search_lang"], request["country"]) == (search_lang, country)
 
 
-def test_exa_gets_a_time_range_as_a_start_date():
+def test_exa_gets_a_time_range_as_a_start_date(still_clock):
     since = datetime.fromisoformat(request_of(exa, query(time_range="week"))["startPublishedDate"])
     assert (datetime.now(UTC) - since).days == 7
 
@@ -143,7 +143,7 @@ def test_a_blocked_site_is_never_named_to_a_service_that_would_search_for_it():
 
 
 @pytest.mark.parametrize(("age", "recency"), [(0, "oneWeek"), (7, "oneMonth"), (40, "oneYear"), (400, None)])
-def test_zhipu_gets_the_shortest_range_that_covers_a_date(age, recency):
+def test_zhipu_gets_the_shortest_range_that_covers_a_date(still_clock, age, recency):
     after = datetime.now(UTC).date() - timedelta(age)
     assert request_of(zhipu, query(after=after))["search_recency_filter"] == recency
 

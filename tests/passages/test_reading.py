@@ -251,7 +251,7 @@ async def test_a_straggler_is_left_behind_and_can_still_be_read(sites, sounder):
     assert len(sites.requests) == 2
 
 
-async def test_a_pages_own_date_is_shown_and_can_rule_it_out(sites, sounder):
+async def test_a_pages_own_date_is_shown_and_can_rule_it_out(sites, sounder, still_clock):
     today = date.today().isoformat()
     old = '<meta property="article:published_time" content="2019-03-04">'
     heads = {

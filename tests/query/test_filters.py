@@ -74,7 +74,7 @@ def test_an_impossible_search_is_an_error_and_is_not_sent(searxng, query, settin
     assert not searxng.queries
 
 
-def test_old_pages_are_dropped_and_undated_ones_kept(searxng):
+def test_old_pages_are_dropped_and_undated_ones_kept(searxng, still_clock):
     now = datetime.now(UTC)
     dates = {
         "fresh": (now - timedelta(days=6)).isoformat(),
