@@ -98,7 +98,7 @@ class BackendClient:
             store.pacing,
         )
         # A public service is never probed for how much it will bear.
-        fixed = bool(settings.max_in_flight) or config.name in (*KEYLESS, "ddgs")
+        fixed = bool(settings.max_in_flight) or config.name in KEYLESS
         self.window = Window(settings.max_in_flight or backend.in_flight, timeout, fixed=fixed)
         self._timeout = timeout
         self._endpoint = config.endpoint.copy_with(userinfo=b"")
