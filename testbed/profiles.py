@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+from dsh_sounder.dsh import bootstrap
+
 
 def write(path: Path, content: str | bytes) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -42,3 +44,10 @@ def with_sounder(home: Path, name: str, config: Any = None, rows: list[Any] | No
     )
     ours = [] if config is None else [{"id": "web-search-sounder", "config": config}]
     return make_profile(home, name, "dsh-sounder", rows=[*ours, *(rows or [])])
+
+
+def pretend_built(home: Path, built: Path) -> None:
+    """Lets `home` use the Python environment of the home `built`, which saves building another."""
+    [record] = built.glob("sounder/environments/*.json")
+    fields = json.loads(record.read_bytes()) | {"python": str(bootstrap.ready_python(built))}
+    bootstrap.write_file(home / record.relative_to(built), json.dumps(fields).encode())

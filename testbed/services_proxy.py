@@ -19,7 +19,7 @@ def certificates() -> tuple[trustme.CA, ssl.SSLContext]:
     kinds = (*HOSTED.values(), FakeBing)
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     names = [host for kind in kinds for host in kind.hosts]
-    authority.issue_cert("127.0.0.1", *names).configure_cert(context)
+    authority.issue_cert("127.0.0.1", "docs.example", *names).configure_cert(context)
     return authority, context
 
 

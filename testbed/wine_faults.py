@@ -6,9 +6,12 @@ _TLS = "Wine's certificate check accepts an untrusted issuer, and refuses a cert
 
 # By the test's name, without its parameters.
 FAULTS = {
+    "test_a_cut_handshake_is_tried_once_more": _TLS,
     "test_a_private_ca": _TLS,
+    "test_an_idle_https_backend_is_warmed_once_with_nothing_private": _TLS,
     "test_a_private_certificate_authority": _TLS,
     "test_the_certificate_must_be_trusted_and_be_for_the_name": _TLS,
+    "test_the_tarball_holds_what_runs_and_nothing_else": "Wine's cmd cannot run npm.cmd at all",
 }
 
 

@@ -5,6 +5,8 @@ import statistics
 import sys
 import tempfile
 import time
+from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
 
@@ -55,7 +57,7 @@ async def _warm_medians(url: str, seed: int) -> dict[str, tuple[float, float]]:
     }
 
 
-def _through_dsh(url: str | None, seed: int, operator: str = "") -> float:
+def _through_dsh(url: str | None, seed: int, operators: Sequence[str] = ("",)) -> list[float]:
     """From the model's tool call to its next request. With no URL, DSH's own provider, answered at once."""
     with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
         dsh = Dsh(Path(folder), model)
@@ -63,16 +65,13 @@ def _through_dsh(url: str | None, seed: int, operator: str = "") -> float:
             dsh.env["DSH_SOUNDER_PYTHON"] = sys.executable
             dsh.install("sdk", "--endpoint", url)
         with dsh.sdk() as sdk:
-            tasks = [sdk.run(search(f"{query} {operator}")) for query in world.queries(40, seed)]
+            asked = zip(world.queries(35 * len(operators), seed), operators * 35, strict=True)
+            tasks = [sdk.run(search(f"{query} {operator}")) for query, operator in asked]
         if not all(task.results[0].urls for task in tasks):
             raise RuntimeError("a search through DSH failed")
-        turns = [call.request for call in model.calls("agent")][10:]
-    return (
-        statistics.median(
-            after.started - asked.finished for asked, after in zip(turns[::2], turns[1::2], strict=True)
-        )
-        * 1e3
-    )
+        turns = [call.request for call in model.calls("agent")][10 * len(operators) :]
+    waits = [after.started - call.finished for call, after in zip(turns[::2], turns[1::2], strict=True)]
+    return [statistics.median(waits[at :: len(operators)]) * 1e3 for at in range(len(operators))]
 
 
 async def instant(report: Report, seed: int) -> None:
@@ -83,8 +82,8 @@ async def instant(report: Report, seed: int) -> None:
             cli[size] = statistics.median(
                 [await _milliseconds(Cli([url]), q) for q in world.queries(9, seed)]
             )
-            dsh[size] = await asyncio.to_thread(_through_dsh, url, seed)
-    usual = medians[SIZES[0]]
+            [dsh[size]] = await asyncio.to_thread(_through_dsh, url, seed)
+    usual, [official] = medians[SIZES[0]], await asyncio.to_thread(_through_dsh, None, seed)
     rows = [
         (name, *(f"{medians[size][name][0]:.2f}" for size in SIZES), f"{usual[name][1]:.2f}")
         for name in usual
@@ -92,27 +91,32 @@ async def instant(report: Report, seed: int) -> None:
     rows += [
         ("command line, whole process", *(f"{cli[size]:.0f}" for size in SIZES), ""),
         ("real DSH, whole tool call", *(f"{dsh[size]:.0f}" for size in SIZES), ""),
-        ("real DSH, its own provider", f"{await asyncio.to_thread(_through_dsh, None, seed):.0f}", "", ""),
+        ("real DSH, its own provider", f"{official:.0f}", "", ""),
     ]
     print_table("Instant server, median ms", ("", "30 results", "300 results", "A repeat"), rows)
 
 
 async def options(report: Report, seed: int) -> None:
     """Each operator through each interface. The instant server gives every request the same results."""
-    kinds, rows = (Api, Worker, OurMcp), []
+    kinds, times = (Api, Worker, OurMcp), {operator: defaultdict(list) for operator in OPERATORS}
     with world.instant_server(SIZES[0]) as url:
         async with AsyncExitStack() as stack:
             contestants = [await stack.enter_async_context(kind([url])) for kind in kinds] + [Cli([url])]
-            for operator in OPERATORS:
-                queries = [f"{query} {operator}".strip() for query in world.queries(100, seed)]
-                times = [
-                    [await _milliseconds(it, q) for q in queries[: 5 if it.name == Cli.name else None]]
-                    for it in contestants
-                ]
-                dsh = await asyncio.to_thread(_through_dsh, url, seed, operator)
-                rows.append(
-                    (operator or "none", *(f"{statistics.median(it):.1f}" for it in times), f"{dsh:.0f}")
-                )
+            # Operators take turns, so that a slow spell hits all alike.
+            queries = iter(world.queries(1000 * len(OPERATORS), seed))
+            for it in contestants:
+                for operator in OPERATORS * (9 if it.name == Cli.name else 200):
+                    query = f"{next(queries)} {operator}".strip()
+                    times[operator][it.name].append(await _milliseconds(it, query))
+        dsh = await asyncio.to_thread(_through_dsh, url, seed, OPERATORS)
+    rows = [
+        (
+            operator or "none",
+            *(f"{statistics.median(it):.1f}" for it in times[operator].values()),
+            f"{took:.0f}",
+        )
+        for operator, took in zip(OPERATORS, dsh, strict=True)
+    ]
     print_table("Operators, median ms", ("", *(it.name for it in contestants), "real DSH"), rows)
 
 

@@ -10,7 +10,9 @@ import pytest
 from click.testing import CliRunner
 
 from dsh_sounder.cli import commands
+from dsh_sounder.dsh.bootstrap.places import python_in
 from testbed import faults
+from testbed.profiles import pretend_built
 from testbed.services import KEY, FakeTavily
 
 ROW = "web-search-sounder"
@@ -47,8 +49,7 @@ class Home:
 def home(installed, searxng, monkeypatch, tmp_path):
     path = tmp_path / "zhangsan" / ".dsh"
     shutil.copytree(installed / "profiles", path / "profiles")
-    (path / "sounder").mkdir()
-    (path / "sounder" / "environments").symlink_to(installed / "sounder" / "environments")
+    pretend_built(path, installed)
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(path.parent))
     monkeypatch.setenv("DSH_HOME", str(path))
@@ -59,7 +60,7 @@ def home(installed, searxng, monkeypatch, tmp_path):
 @pytest.fixture
 def unbuilt(home):
     """Spares the tests that are not about the interpreter from starting it."""
-    (home.path / "sounder" / "environments").unlink()
+    shutil.rmtree(home.path / "sounder" / "environments")
     return home
 
 
@@ -67,7 +68,8 @@ def test_a_fresh_install_is_healthy(doctor, home, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent))
     report = doctor()
     assert (report.exit_code, report.said("warn")) == (0, "")
-    for words in ("~/.dsh, with the profiles: headless", "DSH 0.", "goes to `sounder`", "The worker starts"):
+    assert ("DSH 0." in report.said("ok")) == bool(shutil.which("dsh"))  # under Wine it is not on PATH
+    for words in ("~/.dsh, with the profiles: headless", "goes to `sounder`", "The worker starts"):
         assert words in report.said("ok")
     assert "results in" in report.said("ok", "search")
     assert "zhangsan" not in report.output
@@ -196,7 +198,7 @@ def test_versions_that_do_not_match(doctor, unbuilt, tmp_path):
 
 def test_interpreters_that_cannot_run_the_worker(doctor, unbuilt, monkeypatch, tmp_path):
     assert "not built" in doctor().said("warn", "python")
-    monkeypatch.setenv("DSH_SOUNDER_PYTHON", str(tmp_path / "bare" / "bin" / "python"))
+    monkeypatch.setenv("DSH_SOUNDER_PYTHON", str(python_in(tmp_path / "bare")))
     assert "The worker does not start on" in doctor().said("fail", "python")
     venv.create(tmp_path / "bare", symlinks=os.name != "nt")
     assert "lacks the library" in doctor().said("fail", "python")

@@ -28,7 +28,7 @@ class Form:
         self.profile.manifest_path.write_text(
             json.dumps({"dsh": {"profile": {"bundles": [BASE_BUNDLE, PACKAGE]}}})
         )
-        self.path.write_text("[]\n")
+        self.path.write_bytes(b"[]\n")
 
     def write(self, config):
         """Our row, from a mapping or from the lines of its `config`."""

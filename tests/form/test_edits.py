@@ -319,14 +319,14 @@ async def test_a_row_that_wins_over_the_profile_is_shown_and_only_keys_are_saved
 
 
 async def test_a_row_that_dsh_passes_over_is_not_saved_into(form):
-    form.path.write_text(before := f"- {{id: {ROW}, name: other, config: {{backend: exa}}}}\n")
+    form.path.write_text(before := f"- {{id: {ROW}, name: other, config: {{backend: exa}}}}\n", newline="")
     assert "name" in (await form.ask("save", card={"backend": "brave"}))["failure"]["en"]
     assert form.text == before
 
 
 async def test_the_fetch_switch_gives_back_the_previous_provider(form):
     form.path.write_text(
-        before := "- id: web\n  config: {searchProvider: sounder, fetchProvider: mine}  # keep\n"
+        before := "- id: web\n  config: {searchProvider: sounder, fetchProvider: mine}  # keep\n", newline=""
     )
     await form.save(top={"fetch": "true"})
     assert form.text == before.replace("mine", "sounder")

@@ -1,4 +1,3 @@
-import json
 import os
 import shutil
 import subprocess
@@ -15,6 +14,7 @@ from dsh_sounder.dsh.install.copy_libraries import copy_libraries
 from testbed import programs
 from testbed.package_index import PackageIndex
 from testbed.pins import ROOT
+from testbed.profiles import pretend_built
 
 
 @pytest.fixture(scope="session")
@@ -27,9 +27,7 @@ def built_home(tmp_path_factory):
 @pytest.fixture
 def home(dsh, built_home, monkeypatch):
     """DSH's home, where one shared environment counts as built already."""
-    [record] = built_home.glob("sounder/environments/*.json")
-    fields = json.loads(record.read_bytes()) | {"python": str(bootstrap.ready_python(built_home))}
-    bootstrap.write_file(dsh.home / record.relative_to(built_home), json.dumps(fields).encode())
+    pretend_built(dsh.home, built_home)
     monkeypatch.setenv("DSH_HOME", str(dsh.home))
     monkeypatch.chdir(dsh.workspace)
     return dsh.home

@@ -248,11 +248,12 @@ def test_an_environment_in_use_does_not_fail_uninstalling(cli, home, monkeypatch
 
 
 def test_it_names_a_command_that_outlasts_its_own_environment(dsh):
-    [command] = re.findall(r"Check it with: (.*) doctor", dsh.sounder("install", "--backend", "none").stdout)
-    assert "no backend" in dsh._complete(command.strip('"'), "doctor").stdout
+    printed = dsh.sounder("install", "--backend", "none").stdout
+    [command] = re.findall(r"Check it with: (?:& )?'?(.*?)'? doctor", printed)
+    assert "no backend" in dsh._complete(command, "doctor").stdout
 
     shutil.rmtree(dsh.home / "profiles")
-    assert "No DSH profile has dsh-sounder" in dsh._complete(command.strip('"'), "doctor").stderr
+    assert "No DSH profile has dsh-sounder" in dsh._complete(command, "doctor").stderr
 
 
 def test_an_address_alone_says_whose_address_it_became(cli):

@@ -51,11 +51,11 @@ async def test_the_official_mcp_client_searches_and_reaches_no_private_address(s
 
 async def test_both_mcp_tools_count_towards_the_tokens_cap(searxng, tmp_path, monkeypatch):
     text = "The lighthouse lamp was replaced in 1931, after the great storm cracked its lens."
-    monkeypatch.setattr(FakeTavily, "hosts", ("docs.example",))  # the loopback proxy then serves this name
     with (
         PublicServices(tmp_path) as web,
         TeamServer(tokens="ana:a:3,bo:b", backends=[{"endpoint": searxng.url}], **web.settings) as server,
     ):
+        monkeypatch.setattr(FakeTavily, "hosts", ("docs.example",))  # the proxy then serves this name
         web.tavily.fault = page(text)
         async with over_http(server, "a", "legacy") as ana, over_http(server, "b") as bo:
             await ana.call_tool("web_search", {"queries": ["asyncio", "heapq"]})

@@ -29,10 +29,10 @@ def write_command(environment: Path) -> None:
     folder, script = environment.parents[1], environment / "command.py"
     write_file(script, _RUN_THE_NEWEST.format(gone=Sentence("no_profile").render("en", "zh")).encode())
     if sys.platform == "win32":
-        # Relative paths, because cmd reads this in whichever code page the console has. One line, because
-        # it reads each only when it gets there, and `uninstall` deletes the file.
+        # Relative paths, because cmd reads this in whichever code page the console has. Success ends on the
+        # first line, because cmd reads each only when it gets there, and `uninstall` deletes the file.
         python, main = (f'"%~dp0{path.relative_to(folder)}"' for path in (python_in(environment), script))
-        lines = [f"@{python} -I -X utf8 {main} %* & call exit /b %%errorlevel%%"]
+        lines = [f"@{python} -I -X utf8 {main} %* && exit /b 0", "@exit /b %errorlevel%"]
     else:
         python, main = (shlex.quote(str(path)) for path in (python_in(environment), script))
         gone = shlex.quote(Sentence("python_gone").render("en", "zh"))
