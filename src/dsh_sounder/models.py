@@ -58,7 +58,7 @@ class Query(Struct, frozen=True):
     service_page: int = 1  # the page to ask for, in the service's own pages
 
 
-class Hit(Struct, frozen=True):
+class Hit(Struct, frozen=True, gc=False):
     """One result as a service gave it: plain text, but not yet trusted."""
 
     url: str

@@ -46,23 +46,25 @@ async def ask(sounder, name, query):
     return None, now() - started
 
 
-async def rounds(sounder, callers, count):
+async def rounds(sounder, callers, count, topic="cats"):
     async def caller(number):
-        return [await ask(sounder, "", f"cats {number} {turn}") for turn in range(count)]
+        return [await ask(sounder, "", f"{topic} {number} {turn}") for turn in range(count)]
 
     return await asyncio.gather(*map(caller, range(callers)))
 
 
-async def test_a_backend_with_room_soon_gets_every_caller_at_once(net):
+async def test_a_backend_with_room_gets_a_crowd_at_once_and_soon_a_larger_one(net):
     async with shared(Threads(1000)) as sounder:
-        outcomes = await rounds(sounder, 200, 3)
-    assert max(turns[0][1] for turns in outcomes) < 3.1
-    assert quantiles([turns[2][1] for turns in outcomes], n=20)[-1] < 1.01
+        assert max(seconds for turns in await rounds(sounder, 200, 2) for _, seconds in turns) < 1.01
+    async with shared(Threads(1000)) as sounder:
+        assert quantiles([turns[2][1] for turns in await rounds(sounder, 500, 3)], n=20)[-1] < 1.01
 
 
-async def test_four_threads_are_kept_busy_but_never_drowned(net):
+async def test_four_threads_that_have_shown_a_queue_are_kept_busy_but_never_drowned(net):
     seeded = random.Random(1)
     async with shared(backend := Threads(4, lambda: min(3, seeded.lognormvariate(0, 0.5)))) as sounder:
+        assert not any(error for [(error, _)] in await rounds(sounder, 30, 1, "owls"))
+        backend.most = 0
         started, outcomes = now(), await rounds(sounder, 60, 4)
         assert not sounder.retriever.clients[0].breaker.health.failures
     assert not any(error for turns in outcomes for error, _ in turns)

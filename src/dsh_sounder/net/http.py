@@ -19,8 +19,10 @@ from dsh_sounder.net.routes import proxy_for, tls_context
 MAX_REPLY_BYTES = 8 * 2**20
 CONNECT_SECONDS = 10.0
 
+# The library walks a whole pool for each request, so a team's hundreds of connections go in several.
+_POOL_SIZE = 16
 # An agent's searches are minutes apart, and the library's default drops a connection after 5 s.
-_LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=16, keepalive_expiry=300)
+_LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=_POOL_SIZE, keepalive_expiry=300)
 # Routers forget an idle connection without a word, and the next search on it would hang.
 _IDLE_OPTION = getattr(socket, "TCP_KEEPIDLE", None) or getattr(socket, "TCP_KEEPALIVE", None)
 _KEEP_ALIVE = [
@@ -66,7 +68,7 @@ class NetworkSettings(Protocol):
 
 @dataclass(slots=True, eq=False)
 class _Pool:
-    """The connections to one origin, over one route."""
+    """Connections to one origin, over one route."""
 
     transport: httpx2.AsyncBaseTransport
     proxy: str | None = None
@@ -88,7 +90,7 @@ class Http:
         self._transport = transport
         self._settings = settings
         self._connect_seconds = connect_seconds
-        self._pools: dict[tuple[str, bytes, str | None], _Pool] = {}
+        self._pools: dict[tuple[str, bytes, str | None], list[_Pool]] = {}
 
     async def send(
         self,
@@ -121,7 +123,8 @@ class Http:
 
     async def aclose(self) -> None:
         while self._pools:
-            await self._pools.popitem()[1].transport.aclose()
+            for pool in self._pools.popitem()[1]:
+                await pool.transport.aclose()
 
     async def _exchange(self, request: httpx2.Request) -> Response:
         steps: list[str] = []
@@ -137,9 +140,7 @@ class Http:
                 async with aclosing(await pool.transport.handle_async_request(request)) as reply:
                     content = await read_capped(reply, MAX_REPLY_BYTES)
             except (httpx2.HTTPError, OSError) as error:
-                failure = failures.explain(error, steps, request.url, pool.proxy)
-                pool.stale |= isinstance(failure, failures.Interrupted)  # its other connections are as old
-                raise failure from None
+                raise failures.explain(error, steps, request.url, pool.proxy) from None
         if content is None:
             raise Unavailable(say("net.too_large"), say("net.too_large_fix"))
         text = content.decode("utf-8-sig", "replace")
@@ -154,22 +155,27 @@ class Http:
             yield _Pool(self._transport)
             return
         proxy = proxy_for(url, self._settings.proxy)
-        route = url.scheme, url.netloc, proxy
-        pool = self._pools.get(route)
-        if not pool or pool.stale:
+        pools = self._pools.setdefault((url.scheme, url.netloc, proxy), [])
+        pool = next((it for it in pools if it.users < _POOL_SIZE and not it.stale), None)
+        if not pool:
             # Loading the certificate store takes longer than a whole local search, so plain HTTP skips it.
             trust = self._trust if url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
             transport = httpx2.AsyncHTTPTransport(
                 trust, proxy=proxy, limits=_LIMITS, socket_options=_KEEP_ALIVE
             )
-            pool = self._pools[route] = _Pool(transport, proxy)
+            pools.append(pool := _Pool(transport, proxy))
         pool.users += 1
         try:
             yield pool
+        except failures.Interrupted:
+            for other in [] if pool.stale else pools:  # their connections are as old
+                other.stale = True
+            raise
         finally:
             pool.users -= 1
-            if pool.stale and not pool.users:
-                await pool.transport.aclose()
+            while done := next((it for it in pools if it.stale and not it.users), None):
+                pools.remove(done)
+                await done.transport.aclose()
 
     @cached_property
     def _trust(self) -> ssl.SSLContext:

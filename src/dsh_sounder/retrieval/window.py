@@ -1,7 +1,7 @@
 """How many requests one backend gets at once: a fixed few for one user, and what it has room for in a team.
 
 A backend that is sent more than it can serve queues the rest, which shows as latency. So a team's window
-follows the latency at each load, against the latency at a load that any backend can bear.
+starts wide, and follows the latency at each load, against the latency at a load that any backend can bear.
 """
 
 import asyncio
@@ -17,7 +17,7 @@ from dsh_sounder.messages import say
 
 WIDEST = 1024
 LONGEST_QUEUE_SECONDS = 30
-_OPENING = 3  # times the backend's default: few enough to be served in time, even one batch after another
+_OPENING = 256  # nobody waits for a backend that has shown no queue
 _BOLD, _WARY, _WARY_SECONDS = 8, 2, 60  # the most that one step widens, and that soon after a queue was seen
 _NO_QUEUE, _QUEUE, _NOISE_SECONDS = 1.3, 1.6, 0.1  # latency, as a multiple of the usual
 
@@ -43,7 +43,7 @@ class Window:
     def share(self) -> None:
         """For a server: the size adapts, and a long queue is refused."""
         self._shared = True
-        self._slots.resize(self._least * (1 if self._fixed else _OPENING))
+        self._slots.resize(self._least if self._fixed else _OPENING)
 
     @asynccontextmanager
     async def slot(self, priority: int) -> AsyncIterator[None]:

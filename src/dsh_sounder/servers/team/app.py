@@ -37,6 +37,7 @@ from dsh_sounder.store.protocols import StoreUnavailable
 
 DRAIN_SECONDS = 60  # no search takes longer
 IDLE_SECONDS = 75  # more than a reverse proxy keeps an idle connection
+GC_THRESHOLDS = 700, 10, 200  # a full collection stalls every search, and finds little, so it is rare
 # With a next backend to try, a silent one must be given up while callers, who wait some 15 s, still listen.
 FAILOVER_TIMEOUT_MS = 10_000
 
@@ -103,6 +104,7 @@ async def _serve(settings: Settings, host: Host, address: str, port: int, hosts:
             signal.signal(number, lambda *_: setattr(server, "should_exit", True))
         async with mcp.run():
             gc.freeze()  # what start-up made lasts, so the collector need not walk it under load
+            gc.set_threshold(*GC_THRESHOLDS)
             name, port = listener.getsockname()[:2]
             inform(say("serve.listening", address=f"http://{f'[{name}]' if ':' in name else name}:{port}"))
             await server.serve([listener])
