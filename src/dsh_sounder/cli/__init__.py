@@ -1,5 +1,7 @@
 """The `dsh-sounder` command. Each subcommand is imported only when it is run."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Iterator
@@ -71,6 +73,7 @@ def commands() -> None:
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # collecting on the way out takes a tenth of a short command's time
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A GBK console shows what it can. Pipes and files are always UTF-8.
