@@ -104,7 +104,7 @@ async def test_a_locked_file_is_waited_for_once(searxng, monkeypatch):
     with closing(sqlite3.connect(database_path())) as holder:
         holder.execute("BEGIN IMMEDIATE")
         monkeypatch.setattr(
-            sqlite3, "connect", lambda to, wait, **how: waits.append(wait) or connect(to, wait, **how)
+            sqlite3, "connect", lambda to, **how: waits.append(how["timeout"]) or connect(to, **how)
         )
         async with Sounder(Settings(endpoint=searxng.url, monthlyLimit=9)) as sounder:
             with pytest.raises(SearchError, match="locked"):

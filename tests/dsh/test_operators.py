@@ -49,12 +49,13 @@ def test_every_operator(plugged, real_searx):
             assert {it.path for it in asked} == {f"/{engine}"}
             assert fact in found.text
 
-        shown = [*plain.urls]
+        shown, numbers = [*plain.urls], set()
         for page in (2, 3):
             later, asked = ask(f"page:{page}")
             shown += later.urls
+            numbers |= {it.params["pageno"] for it in asked}
         assert len(set(shown)) == 24
-        assert "2" in {it.params["pageno"] for it in asked}
+        assert "2" in numbers
 
         corrected, _ = ask("", "lsitq")
         assert 'its correction "list" was searched' in corrected.text

@@ -52,7 +52,7 @@ def opened(path: Path, lock_seconds: float = LOCK_SECONDS) -> Iterator[sqlite3.C
     try:
         if not path.exists():
             _create(path)
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", lock_seconds, uri=True)) as db, db:
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", timeout=lock_seconds, uri=True)) as db, db:
             db.execute("PRAGMA synchronous = NORMAL")
             (version,) = db.execute("PRAGMA user_version").fetchone()
             if version != VERSION:
