@@ -1,7 +1,6 @@
 """Runs one query through real DSH without the internet, and prints what the model received."""
 
 import contextlib
-import os
 import sys
 import tempfile
 from pathlib import Path
@@ -21,9 +20,7 @@ def main(query: str) -> int:
     print(f"Real DSH, with a scripted model, asks {name} over Python's own documentation.", file=sys.stderr)
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
-        for variable in isolation.personal_variables():
-            del os.environ[variable]
-        os.environ.update(stack.enter_context(isolation.Tripwire()).environment(folder))
+        stack.enter_context(isolation.for_script(folder))
         stack.enter_context(server)
         dsh = Dsh(folder, stack.enter_context(ScriptedModel()))
         dsh.install("headless", "--backend", "searxng", "--endpoint", server.url)

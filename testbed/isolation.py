@@ -83,13 +83,20 @@ class Tripwire(socketserver.ThreadingTCPServer):
 
 
 @contextmanager
-def for_benchmark() -> Iterator[None]:
-    """Names the machine, and isolates this process and its children from then on."""
-    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
-    with Tripwire() as tripwire, tempfile.TemporaryDirectory() as folder:
+def for_script(folder: Path) -> Iterator[Tripwire]:
+    """Isolates this process and its children from now on, with their state under `folder`."""
+    with Tripwire() as tripwire:
         for name in personal_variables():
             del os.environ[name]
-        os.environ.update(tripwire.environment(Path(folder)))
+        os.environ.update(tripwire.environment(folder))
+        yield tripwire
+
+
+@contextmanager
+def for_benchmark() -> Iterator[None]:
+    """Also names the machine, and reports what was blocked."""
+    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    with tempfile.TemporaryDirectory() as folder, for_script(Path(folder)) as tripwire:
         yield
     if tripwire.attempts:
         print(f"\nBlocked attempts to leave this machine: {sorted(set(tripwire.attempts))}")

@@ -4,16 +4,14 @@ DSH, the plugin and the browser are real. The model and the search service are t
 """
 
 import json
-import os
 import tempfile
 from pathlib import Path
 
 from playwright.sync_api import Locator, Page, expect
 
-from testbed import browser
+from testbed import browser, isolation
 from testbed.dsh import Dsh, configured
 from testbed.fake_searxng import FakeSearxng
-from testbed.isolation import Tripwire
 from testbed.model import LAST_WORDS, ScriptedModel, search
 
 IMAGES = Path(__file__).parents[1] / "docs/images"
@@ -30,8 +28,7 @@ def shoot(page: Page, name: str, first: Locator, last: Locator, width: int, marg
 
 
 def main(folder: Path) -> None:
-    with Tripwire() as tripwire, ScriptedModel() as model, FakeSearxng() as searxng:
-        os.environ.update(tripwire.environment(folder))
+    with isolation.for_script(folder), ScriptedModel() as model, FakeSearxng() as searxng:
         dsh = Dsh(folder, model)
         dsh.install("web", "--endpoint", searxng.url)
         dsh.env["BOCHA_API_KEY"] = "never-used"

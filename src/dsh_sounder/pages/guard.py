@@ -32,7 +32,7 @@ async def destinations(url: httpx2.URL, private_hosts: tuple[str, ...], *, proxi
     if url.scheme not in ("http", "https") or not host:
         raise PageError(say("pages.not_http"))
     if any(f".{host}".endswith(f".{listed}") for listed in private_hosts):
-        return [host] if proxied else [str(address) for address in await resolve(host)]
+        return [host] if proxied else [str(address) for address in await _resolve(host)]
     with suppress(ValueError):
         _require_public([ip_address(host)])
         return [host]
@@ -41,7 +41,7 @@ async def destinations(url: httpx2.URL, private_hosts: tuple[str, ...], *, proxi
         raise _private()
 
     # Over TLS the certificate ties the connection to the public name, wherever the proxy finds it.
-    answers = await (_resolve_if_quick(host) if proxied and url.scheme == "https" else resolve(host))
+    answers = await (resolve_if_quick(host) if proxied and url.scheme == "https" else _resolve(host))
     addresses = [found for found in answers if not any(found in network for network in _MEANINGLESS)]
     _require_public([found for found in addresses if found not in FAKE_IP])
     if not addresses and not (proxied and url.scheme == "https"):
@@ -69,7 +69,7 @@ def _is_public(address: Address) -> bool:
     return address.is_global and not (address.is_multicast or address.is_reserved)
 
 
-async def resolve(host: str) -> list[Address]:
+async def _resolve(host: str) -> list[Address]:
     """IPv4 first: a broken IPv6 route hangs, and there is no time for a second try."""
     try:
         answers = await in_thread(lambda: socket.getaddrinfo(host, None, type=socket.SOCK_STREAM))
@@ -79,8 +79,8 @@ async def resolve(host: str) -> list[Address]:
     return sorted(addresses, key=lambda address: address.version)
 
 
-async def _resolve_if_quick(host: str) -> list[Address]:
+async def resolve_if_quick(host: str, seconds: float = PROXIED_LOOKUP_SECONDS) -> list[Address]:
     try:
-        return await asyncio.wait_for(resolve(host), PROXIED_LOOKUP_SECONDS)
+        return await asyncio.wait_for(_resolve(host), seconds)
     except (PageError, TimeoutError):
         return []
