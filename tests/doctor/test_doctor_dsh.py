@@ -15,6 +15,7 @@ from testbed import faults
 from testbed.profiles import pretend_built
 from testbed.services import KEY, FakeTavily
 
+UNDER_WINE = "DSH_SOUNDER_WINE" in os.environ
 ROW = "web-search-sounder"
 OFFICIAL = {"id": "web", "config": {"searchProvider": "deepseek-official", "fetchProvider": "http"}}
 
@@ -68,7 +69,7 @@ def test_a_fresh_install_is_healthy(doctor, home, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent))
     report = doctor()
     assert (report.exit_code, report.said("warn")) == (0, "")
-    assert ("DSH 0." in report.said("ok")) == bool(shutil.which("dsh"))  # under Wine it is not on PATH
+    assert "DSH 0." in report.said("ok") or UNDER_WINE  # whose environment has no `dsh` command
     for words in ("~/.dsh, with the profiles: headless", "goes to `sounder`", "The worker starts"):
         assert words in report.said("ok")
     assert "results in" in report.said("ok", "search")
